@@ -1,0 +1,1 @@
+"""The Great Expectations suite of each gate, as JSON."""

@@ -1,0 +1,1 @@
+"""Airflow operators that run corpusmill's stages."""

@@ -1,0 +1,1 @@
+"""Pages that corpusmill adds to the Airflow UI."""

@@ -1,0 +1,57 @@
+"""Building blocks for the sections of a recipe."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+T = TypeVar("T")
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$", max_length=100)]
+OneOrMore = Annotated[tuple[T, ...], BeforeValidator(_as_list), Field(min_length=1)]
+
+
+class Section(BaseModel):
+    """Immutable settings that refuse unknown keys. A field's docstring is its description for users."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _suggest_nearest_key(cls, given: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given if isinstance(given, Mapping) else ():
+            if key not in known:
+                nearest = difflib.get_close_matches(str(key).lower(), known, n=1)
+                hint = f"Did you mean {nearest[0]!r}?" if nearest else f"The keys are: {', '.join(known)}."
+                raise ValueError(f"unknown key {key!r}. {hint}")
+        return given
+
+
+class FileSet(Section):
+    """Files of records, and how to read them. A bare string stands for `{path: ...}`."""
+
+    path: str = Field(min_length=1)
+    """A file, folder, glob or URL. Local paths are relative to the recipe."""
+    format: str | None = None
+    """By default it follows from each file's name."""
+    text_field: OneOrMore[str] = ("text",)
+    """The field that holds the text; `a.b` reaches inside `a`. Several are joined by line breaks."""
+    id_field: str = "id"
+    """The field that holds the record's own id, if it has one."""
+    encoding: str = "utf-8"
+    """The encoding of text files."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, given: Any) -> Any:
+        return {"path": given} if isinstance(given, str) else given

@@ -1,0 +1,1 @@
+"""Kernels over Arrow's UTF-8 buffers. Nothing here does I/O."""
