@@ -1,0 +1,89 @@
+"""The fastText library, with its sharp edges covered: loading, batch prediction and repeatable training."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import fasttext
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from corpusmill.errors import InputError
+from corpusmill.store.blob import Blob
+
+Probabilities = NDArray[np.float32]
+
+LABEL_PREFIX = "__label__"
+_BATCH = 2048
+
+
+class Model:
+    """A supervised fastText model. Its labels are given without the `__label__` prefix."""
+
+    def __init__(self, native: Any) -> None:
+        self.native = native
+        self.labels: tuple[str, ...] = tuple(label.removeprefix(LABEL_PREFIX) for label in native.labels)
+
+    def top(self, texts: pa.Array) -> tuple[list[str | None], Probabilities]:
+        """Each text's likeliest label and its probability: None and 0 where the model knows nothing in the text."""
+        found = list(self._predict(texts, 1))
+        return (
+            [labels[0].removeprefix(LABEL_PREFIX) if labels else None for labels, _ in found],
+            _probabilities([values[0] if labels else 0 for labels, values in found]),
+        )
+
+    def probability(self, texts: pa.Array, label: str) -> Probabilities:
+        """Each text's probability of one label."""
+        wanted = self.native.labels[self.labels.index(label)]
+        # A hierarchical softmax leaves out the labels that are very unlikely.
+        return _probabilities(
+            [values[labels.index(wanted)] if wanted in labels else 0 for labels, values in self._predict(texts, -1)]
+        )
+
+    def save(self, path: Path) -> None:
+        self.native.save_model(str(path))
+
+    def _predict(self, texts: pa.Array, count: int) -> Iterator[tuple[list[str], Probabilities]]:
+        for start in range(0, len(texts), _BATCH):
+            # The public `predict` takes only `str`, which costs a decoding and an encoding of every text.
+            lines = _lines(texts.slice(start, _BATCH))
+            yield from zip(*self.native.f.multilinePredict(lines, count, 0.0, "replace"), strict=True)
+
+
+@lru_cache(maxsize=8)
+def load(file: Blob, setting: str) -> Model:
+    """The model in a file, read once in each process. `setting` is the recipe key that errors name."""
+    try:
+        native = fasttext.load_model(str(file.path))
+    except (ValueError, RuntimeError, MemoryError) as error:
+        raise InputError(f"{setting}: {file.name} is not a whole fastText model (.bin or .ftz).") from error
+    if native.f.getArgs().model != fasttext.FastText.model_name.supervised:
+        raise InputError(f"{setting}: {file.name} holds word vectors, and a classifier is needed.")
+    return Model(native)
+
+
+def train(texts: pa.Array, labels: Iterable[str], **options: Any) -> Model:
+    """Train on the texts in the order given, so mix the labels first. Options are `fasttext.train_supervised`'s.
+
+    The same input gives the same bytes, which takes one thread. A label must hold no white space.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "examples.txt"
+        with path.open("wb") as file:
+            for label, line in zip(labels, _lines(texts), strict=True):
+                file.write(f"{LABEL_PREFIX}{label} ".encode() + line.replace(LABEL_PREFIX.encode(), b" "))
+        return Model(fasttext.train_supervised(str(path), **{"seed": 1, **options, "thread": 1, "verbose": 0}))
+
+
+def _lines(texts: pa.Array) -> list[bytes]:
+    """fastText stops reading a text at a line break, or at the word that it stands in for one."""
+    raw = texts.fill_null("").cast(pa.large_binary()).to_pylist()
+    return [text.replace(b"\n", b" ").replace(b"</s>", b" ") + b"\n" for text in raw]
+
+
+def _probabilities(values: list[Any]) -> Probabilities:
+    """fastText adds 1e-5 before it takes logarithms, so it can return 1.00001."""
+    return np.clip(np.nan_to_num(np.array(values, np.float32)), 0, 1)
