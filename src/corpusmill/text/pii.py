@@ -1,0 +1,54 @@
+"""Masking personal details by their form: e-mail addresses, phone numbers, IP addresses and Chinese ID numbers."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_IPV4 = rf"{_OCTET}(?:\.{_OCTET}){{3}}"
+_GROUP = "[0-9a-fA-F]{1,4}"
+# A short form must start with four digits, the first a number, or it would match `a::b` and `x[1::2]` in code.
+_IPV6 = (
+    rf"(?:{_GROUP}:){{7}}{_GROUP}"
+    rf"|(?:[23][0-9a-fA-F]{{3}}(?::{_GROUP}){{1,6}}|[fF][c-eC-E][0-9a-fA-F]{{2}}(?::{_GROUP}){{0,6}})"
+    rf"::{_GROUP}(?::{_GROUP}){{0,5}}"
+)
+_DIGIT = "[0-9０-９]"
+_PHONES = (
+    r"\+[1-9]\d{0,2}[ .-]?(?:\(\d{1,4}\)[ .-]?)?(?:\d{2,4}[ .-]\d{3,4}[ .-]?\d{3,4}|\d{1,5}(?:[ .-]\d{2,4}){3,4}"
+    r"|\d{2,5}[ -]\d{5,8})|\+[1-9]\d{9,13}",  # with a country code
+    r"(?:\+?1[ .-]?)?(?:\([2-9]\d\d\) ?\d{3}[ .-]|[2-9]\d\d-\d{3}-|[2-9]\d\d\.\d{3}\.)\d{4}",  # North America
+    rf"(?:(?:\+|00)?86[ -]?)?[1１][3-9３-９]{_DIGIT}(?:{_DIGIT}{{8}}|[ -]{_DIGIT}{{4}}[ -]{_DIGIT}{{4}})",  # China, mobile
+    r"(?:0\d{1,4}[-－]|[(（]0\d{1,4}[)）] ?)(?:[2-9]\d{6,7}|[2-9]\d{2,3}[ -]\d{4})",  # with an area code
+    r"0\d{2,4} \d{3,4} \d{4}|0[17]\d{3} \d{6}|09\d\d-\d{3}-?\d{3}|[48]00-\d{3,4}-\d{3,4}",
+)
+_BIRTH_DATE = r"(?:[1１][9９]|[2２][0０])D{2}(?:[0０]D|[1１][0-2０-２])(?:[0-2０-２]D|[3３][01０１])"
+_CHINESE_ID = rf"[1-8１-８]D{{5}}{_BIRTH_DATE}D{{3}}[0-9０-９XxＸｘ]".replace("D", _DIGIT)
+
+# A number must stand alone: not inside a longer one, a decimal, a path or an identifier. RE2 has no look-around, so
+# what stands on each side is captured and written back.
+_BEFORE = r"(^|[^\w０-９./=-]|(?:^|[^\d])[.-]|[^\x00-\x7f][/=]|\d{7}/|\]/)"
+_AFTER = r"($|[^\w０-９.]|\.(?:$|\D))"
+_RULES = {
+    "email": (
+        r"()[A-Za-z0-9][\w.%+'-]*[@＠](?:[A-Za-z][A-Za-z0-9-]*|\d+|\d[A-Za-z0-9-]{2,})(?:\.[A-Za-z0-9-]+)*"
+        r"\.[A-Za-z]{2,24}()",
+        "[EMAIL]",
+    ),
+    "chinese_id": (rf"(^|[^\d０-９.]|\D\.){_CHINESE_ID}($|[^\d０-９])", "[ID_NUMBER]"),
+    "ip": (rf"(^|[^\w.]|(?:^|\D)\.)(?:{_IPV4}|{_IPV6}){_AFTER}", "[IP]"),
+    "phone": (rf"{_BEFORE}(?:{'|'.join(_PHONES)}){_AFTER}", "[PHONE]"),
+}
+
+
+def mask(texts: pa.Array, kinds: Iterable[str] = tuple(_RULES)) -> pa.Array:
+    """The texts with each personal detail replaced by a placeholder such as `[EMAIL]`."""
+    for kind in kinds:
+        pattern, placeholder = _RULES[kind]
+        for _ in range(2):  # A match uses up the character after it, which the next one may need.
+            masked = pc.replace_substring_regex(texts, pattern, rf"\1{placeholder}\2")
+            if masked.equals(texts):
+                break
+            texts = masked
+    return texts
