@@ -27,6 +27,10 @@ class Corpus:
     scores: tuple[Output, ...] = ()
     """All their columns reach the ledger."""
     rules: tuple[Rule | Cut, ...] = ()
+    measurements: tuple[Output, ...] = ()
+    """JSON objects of numbers that stages hand to `gate_corpus`."""
+    masks_pii: bool = False
+    """Whether personal details are masked, so that whatever shows raw text must mask it too."""
 
     @property
     def current_text(self) -> Inputs:
@@ -49,6 +53,8 @@ class Examples:
 
 @dataclass
 class Graph:
+    name: str
+    """The recipe's name."""
     base: Path
     """The folder that the recipe's paths are relative to."""
     read_examples: Callable[[str, str, Sequence[FileSet]], Examples]

@@ -18,6 +18,7 @@ class Rule:
     """What the ledger says. It starts with the scorer's name, as in `language_score`."""
     languages: tuple[str, ...] | None = None
     """The languages that it applies to; None is all of them."""
+    except_languages: tuple[str, ...] = ()
     detail: str | None = None
     """A text column to copy into the ledger for the documents that it drops."""
 

@@ -46,7 +46,15 @@ class ModelFile:
     sha256: str | None = None
 
 
-Input = Output | Files | ModelFile
+@dataclass(frozen=True)
+class Released:
+    """The documents of a release in this store, such as `web/v3`."""
+
+    name: str
+    setting: str
+
+
+Input = Output | Files | ModelFile | Released
 Inputs = Mapping[str, Input | Sequence[Input] | None]
 
 
@@ -60,6 +68,8 @@ class Job(Generic[S]):
     """Which part of the work this is, where the step has a `split`."""
     label: str = ""
     """What logs call this job. It is not in the key, so it must not reach the output."""
+    checkpoints: Path | None = None
+    """For a resumable step: a folder that belongs to this job's key, outlives a kill, and is removed on success."""
 
     def path(self, name: str) -> Path:
         (blob,) = self.inputs[name]
@@ -85,6 +95,7 @@ class Step:
     """Inputs that every job gets whole. With these alone, the step is one corpus-wide job."""
     split: str | None = None
     """`module:function` that takes that one job and returns the jobs to run in its place."""
+    resumable: bool = False
 
     def output(self, table: str | None = None) -> Output:
         return Output(self.name, table)

@@ -26,8 +26,12 @@ class Identity(BaseModel):
     inputs: dict[str, str]
 
     @property
+    def key(self) -> str:
+        return digest_of(self.model_dump())
+
+    @property
     def name(self) -> str:
-        return f"artifacts/{self.step}/{digest_of(self.model_dump())}"
+        return f"artifacts/{self.step}/{self.key}"
 
 
 class Artifact(BaseModel):

@@ -1,6 +1,7 @@
 """The store's folder. Everything that touches its files goes through here, and no reader sees half a write."""
 
 import errno
+import fcntl
 import json
 import os
 import shutil
@@ -72,6 +73,17 @@ class Store:
             folder = Path(private, "out")  # Unlike its parent, it gets the user's usual permissions.
             folder.mkdir()
             yield folder
+
+    @contextmanager
+    def checkpoints(self, name: str) -> Iterator[Path]:
+        """A folder that stays until the block ends well. One process holds it at a time."""
+        folder = self.root / "checkpoints" / name
+        folder.mkdir(parents=True, exist_ok=True)
+        with folder.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            folder.mkdir(exist_ok=True)
+            yield folder
+            shutil.rmtree(folder)
 
     def commit(self, folder: Path, name: str, manifest: str) -> bool:
         """Publish a scratch folder whole. False if another writer took the name first."""

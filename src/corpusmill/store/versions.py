@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, JsonValue
 
+from corpusmill.errors import InputError
 from corpusmill.store.artifacts import FileInfo
 from corpusmill.store.blob import Blob
 from corpusmill.store.folder import FORMAT, MANIFEST, Store
@@ -48,6 +49,14 @@ class Versions:
     def get(self, name: str) -> Manifest | None:
         manifest = self.store.read(f"releases/{name}/{MANIFEST}")
         return Manifest.model_validate_json(manifest) if manifest else None
+
+    def require(self, name: str, setting: str) -> Manifest:
+        """A version that the user named: `v3` for one of this recipe's, or `web/v3` for any in the store."""
+        name = name if "/" in name else f"{self.recipe_name}/{name}"
+        if not re.fullmatch(r"\w[\w.-]*/[\w-]+", name) or not (manifest := self.get(name)):
+            known = ", ".join(Versions(self.store, name.partition("/")[0]).names("release")[-5:]) or "none"
+            raise InputError(f"{setting}: the store has no version {name}. Its newest releases: {known}.")
+        return manifest
 
     def latest(self, kind: Kind = "release") -> Manifest | None:
         names = self.names(kind)

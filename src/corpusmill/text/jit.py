@@ -14,5 +14,5 @@ def kernel(function: F) -> F:
 
 
 def inline(function: F) -> F:
-    """A helper that is compiled into each kernel that calls it, which spares reference counting on its arrays."""
-    return cast(F, numba.njit(inline="always", error_model="numpy")(function))
+    """A helper for inner loops. It may not make or return arrays: counting references would triple a loop's time."""
+    return cast(F, numba.njit(forceinline=True, _nrt=False, error_model="numpy")(function))
