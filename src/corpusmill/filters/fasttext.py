@@ -12,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from corpusmill.errors import InputError
+from corpusmill.filters.fasttext_layout import model_size
 from corpusmill.store.blob import Blob
 
 Probabilities = NDArray[np.float32]
@@ -23,8 +24,10 @@ _BATCH = 2048
 class Model:
     """A supervised fastText model. Its labels are given without the `__label__` prefix."""
 
-    def __init__(self, native: Any) -> None:
+    def __init__(self, native: Any, note: bytes = b"") -> None:
         self.native = native
+        self.note = note
+        """What follows the model in its file, where fastText does not look."""
         self.labels: tuple[str, ...] = tuple(label.removeprefix(LABEL_PREFIX) for label in native.labels)
 
     def top(self, texts: pa.Array) -> tuple[list[str | None], Probabilities]:
@@ -45,6 +48,9 @@ class Model:
 
     def save(self, path: Path) -> None:
         self.native.save_model(str(path))
+        model_size(path)  # The library does not report a full disk.
+        with path.open("ab") as file:
+            file.write(self.note)
 
     def _predict(self, texts: pa.Array, count: int) -> Iterator[tuple[list[str], Probabilities]]:
         for start in range(0, len(texts), _BATCH):
@@ -57,12 +63,15 @@ class Model:
 def load(file: Blob, setting: str) -> Model:
     """The model in a file, read once in each process. `setting` is the recipe key that errors name."""
     try:
+        size = model_size(file.path)
         native = fasttext.load_model(str(file.path))
-    except (ValueError, RuntimeError, MemoryError) as error:
-        raise InputError(f"{setting}: {file.name} is not a whole fastText model (.bin or .ftz).") from error
+    except ValueError as error:
+        raise InputError(f"{setting}: {file.name} is not a whole fastText model (.bin or .ftz): {error}") from error
     if native.f.getArgs().model != fasttext.FastText.model_name.supervised:
         raise InputError(f"{setting}: {file.name} holds word vectors, and a classifier is needed.")
-    return Model(native)
+    with file.path.open("rb") as stream:
+        stream.seek(size)
+        return Model(native, stream.read())
 
 
 def train(texts: pa.Array, labels: Iterable[str], **options: Any) -> Model:

@@ -1,0 +1,1 @@
+"""What `quality` and `toxicity` share: two-class fastText models, fitted or loaded."""

@@ -1,0 +1,117 @@
+"""From example files to a bounded sample of short pieces, with both classes present in every language."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from corpusmill.contract.stage import Job
+from corpusmill.contract.tables import as_mask, read_column, read_table
+from corpusmill.errors import InputError
+from corpusmill.filters.classifier.labels import is_positive
+from corpusmill.filters.classifier.scripts import CHINESE, OTHER, mostly_chinese, spelled_out
+from corpusmill.filters.classifier.stage import Fitting
+from corpusmill.text.hashing import content_hashes, draws
+from corpusmill.text.spans import Spans, span_texts
+from corpusmill.text.units import spaced_units
+
+Splitter = Callable[[pa.Array, str], Spans]
+"""Cuts texts of one kind (`positive`, `negative` or `prose`) into the pieces to train on."""
+Cells = dict[str, dict[str, pa.Table]]
+"""By language and kind: the pieces' `text`, `hash`, `document` (its hash) and `priority`, most wanted first."""
+
+_MAX_PIECES = 200_000  # of one kind in one language
+
+
+def gather(job: Job[Fitting], split: Splitter) -> Cells:
+    """A language that only one class has is left out, or the model would learn the language in place of the class."""
+    cells: Cells = {}
+    for kind, texts, languages in _examples(job):
+        for language in languages.unique().drop_null().to_pylist():
+            if job.settings.languages is None or language in job.settings.languages:
+                kinds = cells.setdefault(language, {})
+                pieces = _pieces(texts.filter(pc.equal(languages, language)), kind, split)
+                kinds[kind] = _most_wanted(pa.concat_tables([kinds[kind], pieces]) if kind in kinds else pieces)
+    return {
+        language: {kind: pieces for kind, pieces in sorted(cells[language].items()) if len(pieces)}
+        for language in _covered(cells, job.settings)
+    }
+
+
+def _examples(job: Job[Fitting]) -> Iterator[tuple[str, pa.Array, pa.Array]]:
+    """Each shard's kind, texts and languages."""
+    labels_found = 0
+    for kind in ("positive", "negative", "prose", "labelled"):
+        for number, path in enumerate(job.paths(f"{kind}.text")):
+            texts = read_column(path, "text")
+            if identified := job.paths(f"{kind}.language"):
+                languages = read_column(identified[number], "language").cast(pa.string())
+            else:
+                languages = pc.if_else(mostly_chinese(texts), CHINESE, OTHER)
+            if kind != "labelled":
+                yield kind, texts, languages
+                continue
+            positive = _read_labels(job.paths("labelled.records")[number], job.settings)
+            labels_found += len(positive) - positive.null_count
+            for name, rows in (("positive", positive), ("negative", pc.invert(positive))):
+                yield name, texts.filter(rows), languages.filter(rows)
+    if (labelling := job.settings.labelling) and not labels_found:
+        raise InputError(
+            f"{job.settings.place.setting}.fit.label_field: no record of `labelled` has both a text and a value for "
+            f"{' or '.join(labelling.label_field)}."
+        )
+
+
+def _read_labels(records: Path, fitting: Fitting) -> pa.Array:
+    assert fitting.labelling is not None
+    labels = []
+    for record in read_table(records, ["file", "record", "metadata"]).to_pylist():
+        try:
+            labels.append(is_positive(json.loads(record["metadata"] or "{}"), fitting.labelling))
+        except ValueError as error:
+            where = f"{record['file']}:{record['record']}"
+            raise InputError(f"{fitting.place.setting}.fit.labelled: {where}: {error}") from error
+    return pa.array(labels, pa.bool_())
+
+
+def _pieces(texts: pa.Array, kind: str, split: Splitter) -> pa.Table:
+    spans = split(texts, kind)
+    prepared = spaced_units(span_texts(texts, spans))
+    hashes = content_hashes(prepared)[:, 0]
+    # Every document gives a piece before any gives many, so that a few long ones do not fill the sample.
+    priority = draws(hashes, "piece") * np.bincount(spans.rows)[spans.rows]
+    documents = content_hashes(spaced_units(texts))[spans.rows, 0]
+    pieces = pa.table({"text": prepared, "hash": hashes, "document": documents, "priority": priority})
+    return pieces.filter(as_mask(pc.greater(pc.binary_length(prepared), 0)))
+
+
+def _most_wanted(pieces: pa.Table) -> pa.Table:
+    """Without repeats, which would stand on both sides of a held-out test. File order plays no part."""
+    order: NDArray[np.intp] = np.lexsort([pieces[key].to_numpy() for key in ("document", "hash", "priority")])
+    _, first = np.unique(pieces["hash"].to_numpy()[order], return_index=True)
+    return pieces.take(order[np.sort(first)[:_MAX_PIECES]])
+
+
+def _covered(cells: Cells, fitting: Fitting) -> list[str]:
+    counts: dict[str, Counter[str]] = {"positive": Counter(), "negative": Counter()}
+    for language, kinds in cells.items():
+        for kind, pieces in kinds.items():
+            counts["positive" if kind == "positive" else "negative"][language] += len(pieces["document"].unique())
+    # A few strays in a large file of another language are not a sample of their own.
+    needed = {side: min(max(found.total() // 50, 3), 50) for side, found in counts.items()}
+    wanted = fitting.languages or sorted(cells) or [OTHER]
+    short = {language: side for side in counts for language in wanted if counts[side][language] < needed[side]}
+    if short and (fitting.languages or len(short) == len(wanted)):
+        language, side = next(iter(short.items()))
+        setting = fitting.place.setting
+        skip = f", or let it through unscored with `{setting}.skip: [{language}]`" if fitting.languages else ""
+        raise InputError(
+            f"{setting}.fit: there are {counts[side][language]} different {side} examples in {spelled_out(language)} "
+            f"text, and a model for it needs {needed[side]} or more. Add some{skip}."
+        )
+    return sorted(set(wanted) - set(short))

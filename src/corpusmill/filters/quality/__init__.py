@@ -1,0 +1,1 @@
+"""Quality scores from fastText classifiers."""

@@ -1,0 +1,16 @@
+"""One shard's quality scores."""
+
+from pathlib import Path
+
+from corpusmill.contract.stage import Job
+from corpusmill.contract.tables import read_text, scatter, write_table
+from corpusmill.filters.classifier.model import open_for_shard
+from corpusmill.filters.classifier.stage import Scoring
+
+
+def score(job: Job[Scoring], out: Path) -> dict[str, int]:
+    texts = read_text(job)
+    classifier, rows = open_for_shard(job, job.settings, texts)
+    scores = classifier.score(texts.filter(rows))
+    write_table(out / "scores.parquet", {job.settings.place.column: scatter(scores, rows)})
+    return {"documents_in": len(scores), "documents_out": len(scores)}

@@ -1,0 +1,1 @@
+"""Hate and NSFW scores from fastText classifiers."""
