@@ -1,0 +1,1 @@
+"""Importance weights for resampling towards a target text (DSIR)."""

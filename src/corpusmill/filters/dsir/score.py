@@ -1,0 +1,23 @@
+"""Weighing each document by its language's model."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.contract.stage import Job
+from corpusmill.contract.tables import in_languages, read_text, write_table
+from corpusmill.filters.dsir.model import load_model
+from corpusmill.filters.dsir.stage import NORMALIZED, PLAIN
+
+
+def score(job: Job[tuple[str, ...]], out: Path) -> dict[str, int]:
+    texts = read_text(job)
+    weights = np.full((2, len(texts)), np.nan)
+    for language, file in zip(job.settings, job.inputs["models"], strict=True):
+        rows = in_languages(job, texts, [language] if language else None)
+        weights[:, rows] = load_model(file).weights(texts if rows.all() else texts.filter(rows))
+    unscored = np.isnan(weights[0])
+    plain, normalized = (pa.array(values, mask=unscored) for values in weights)
+    write_table(out / "scores.parquet", {PLAIN: plain, NORMALIZED: normalized})
+    return dict.fromkeys(("documents_in", "documents_out"), int((~unscored).sum()))

@@ -1,0 +1,1 @@
+"""Perplexity under an n-gram model of good text."""

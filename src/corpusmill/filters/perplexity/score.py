@@ -1,0 +1,129 @@
+"""Scoring documents and paragraphs.
+
+Plain perplexity rewards "the the the" and a lone "Thank you.", which are easy to predict and worth nothing. So a text
+earns its score by its *fresh* word pairs, those that it has not just used. With too few of them, the missing share is
+scored as unknown words. Ordinary text has enough, and gets exactly KenLM's perplexity.
+"""
+
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from corpusmill.contract.stage import Job
+from corpusmill.contract.tables import in_languages, read_text, write_table
+from corpusmill.filters.perplexity.model import Model, load_model
+from corpusmill.filters.perplexity.stage import Scoring
+from corpusmill.text.buffers import Bytes, Offsets, strings, utf8
+from corpusmill.text.jit import kernel
+from corpusmill.text.spans import lines, span_texts
+
+_MIN_FRESH_SHARE = 1 / 3
+_RECENT_BITS = 10  # A pair counts as just used for about this power of two of other pairs.
+_MIN_PARAGRAPH_WORDS = 8  # Shorter lines are headings and captions, which perplexity cannot judge.
+_CHUNK_BYTES = 1 << 18  # KenLM adds in single precision, which loses whole words over a longer text.
+_BATCH_BYTES = 1 << 20  # so that prepared text is still in the CPU's cache when KenLM reads it
+
+
+class Scores(NamedTuple):
+    perplexities: NDArray[np.float64]
+    words: NDArray[np.float64]
+
+
+def score(job: Job[Scoring], out: Path) -> dict[str, int]:
+    texts, settings = read_text(job), job.settings
+    perplexities = np.full(len(texts), np.nan)
+    for language, preparation in settings.preparations.items():
+        rows = in_languages(job, texts, [language])
+        paragraphs = {name: np.empty(0, np.int64) for name in ("row", "start", "end")} | {"perplexity": np.empty(0)}
+        if rows.any():
+            (file,), pieces = job.inputs[f"model.{language}"], job.inputs.get(f"sentencepiece.{language}")
+            model = load_model(file, pieces[0] if pieces else None, preparation, f"perplexity.model.{language}")
+            documents = texts if rows.all() else texts.filter(rows)
+            perplexities[rows] = score_texts(model, documents, settings.min_words).perplexities
+            if settings.paragraphs:
+                paragraphs = _score_paragraphs(model, documents, np.flatnonzero(rows))
+        if settings.paragraphs:
+            write_table(out / f"{settings.paragraph_table(language)}.parquet", paragraphs)
+    unscored = np.isnan(perplexities)
+    write_table(out / "scores.parquet", {"perplexity": pa.array(perplexities, mask=unscored)})
+    return dict.fromkeys(("documents_in", "documents_out"), int((~unscored).sum()))
+
+
+def score_texts(model: Model, texts: pa.Array, min_words: int) -> Scores:
+    """Each text is one sentence to the model, whatever its line breaks."""
+    data, offsets = utf8(texts)
+    bounds, owners = _chunk(data, offsets)
+    chunks = strings(data, bounds)
+    measured = np.empty((3, len(chunks)))
+    firsts = np.unique(bounds[:-1] // _BATCH_BYTES, return_index=True)[1]
+    for first, stop in pairwise([*firsts.tolist(), len(chunks)]):
+        prepared = model.prepare(chunks[first:stop])
+        measured[0, first:stop] = list(map(model.ngrams.score, prepared.cast(pa.large_binary()).to_pylist()))
+        measured[1:, first:stop] = _count_words(*utf8(prepared))
+    log_probability, words, fresh = (np.bincount(owners, values, len(texts)) for values in measured)
+    cost = -log_probability / (words + np.bincount(owners, minlength=len(texts)))  # Each chunk ends with </s>.
+    missing = np.maximum(1 - fresh / np.maximum(words * _MIN_FRESH_SHARE, min_words), 0)
+    return Scores(10 ** (cost + missing * np.maximum(model.unknown_cost - cost, 0)), words)
+
+
+def _score_paragraphs(model: Model, documents: pa.Array, rows: Offsets) -> dict[str, np.ndarray]:
+    spans = lines(documents)
+    scores = score_texts(model, span_texts(documents, spans), min_words=1)
+    judged = scores.words >= _MIN_PARAGRAPH_WORDS
+    spans = spans.take(judged)
+    return {
+        "row": rows[spans.rows],
+        "start": spans.starts,
+        "end": spans.ends,
+        "perplexity": scores.perplexities[judged],
+    }
+
+
+@kernel
+def _chunk(data: Bytes, offsets: Offsets) -> tuple[Offsets, Offsets]:
+    """Offsets that also cut long texts, at a space where one is near, and the text that each chunk is from."""
+    room = len(offsets) + 2 * len(data) // _CHUNK_BYTES
+    bounds, owners = np.zeros(room, np.int64), np.empty(room, np.int64)
+    count = 0
+    for text in range(len(offsets) - 1):
+        while True:
+            end = bounds[count] + _CHUNK_BYTES
+            if end >= offsets[text + 1]:
+                end = offsets[text + 1]
+            else:
+                nearest = end - 100
+                while data[end] > 0x20 and (end > nearest or data[end] & 0xC0 == 0x80):
+                    end -= 1
+            owners[count], bounds[count + 1] = text, end
+            count += 1
+            if end == offsets[text + 1]:
+                break
+    return bounds[: count + 1], owners[:count]
+
+
+@kernel
+def _count_words(data: Bytes, offsets: Offsets) -> Offsets:
+    """Two rows: each text's words, and how many of them end a fresh pair."""
+    counts = np.zeros((2, len(offsets) - 1), np.int64)
+    recent = np.zeros(1 << _RECENT_BITS, np.uint64)
+    multiplier, zero = np.uint64(0x9E3779B97F4A7C15), np.uint64(0)
+    for text in range(len(offsets) - 1):
+        source = data[offsets[text] : offsets[text + 1]]
+        word = previous = zero
+        words = fresh = 0
+        for at in range(len(source) + 1):
+            byte = source[at] if at < len(source) else np.uint8(0x20)
+            if byte != 0x20 and not 0x09 <= byte <= 0x0D:  # KenLM's white space
+                word = (word ^ np.uint64(byte)) * multiplier
+            elif word != zero:
+                pair = (previous * multiplier + (word ^ word >> np.uint64(32))) * multiplier
+                slot, entry = pair >> np.uint64(64 - _RECENT_BITS), pair + np.uint64(text)
+                words += 1
+                fresh += recent[slot] != entry
+                recent[slot], previous, word = entry, word, zero
+        counts[0, text], counts[1, text] = words, fresh
+    return counts
