@@ -23,6 +23,7 @@ _MAX_BYTES = 2_000_000  # of each language
 _PIECE_CHARACTERS = (8, 60)  # Short pieces leave the model no single telling word to lean on.
 _PIECES = (4_000, 20_000)  # of each language
 _BUCKETS = (1 << 15, 1 << 19)
+_DECOY_RATE = 0.25  # More would reject real text whose subject the examples do not cover.
 _FIRST_EAST_ASIAN = "\u2e80"
 _VOWELS = frozenset("aeiouàáâãäåèéêëìíîïòóôõöùúûüаеиоуыэюя")
 
@@ -74,7 +75,7 @@ def _pieces(texts: Mapping[str, str], count: int) -> Iterator[tuple[str, str]]:
             yield language, (piece := text[start : start + width])
             if max(piece) < _FIRST_EAST_ASIAN:
                 alphabetic.append(piece)
-        if alphabetic:
+        if alphabetic and random.random() < _DECOY_RATE:
             yield UNDETERMINED, _decoy(random.choice(alphabetic).lower(), random)
 
 
