@@ -1,0 +1,1 @@
+"""Great Expectations checks that stop a run before it publishes."""

@@ -1,0 +1,73 @@
+"""What `gate_input` observes: how well each file, and each source, could be read."""
+
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from corpusmill.contract.stage import Job
+from corpusmill.contract.tables import read_column, read_table
+from corpusmill.contract.verdicts import read_kept
+from corpusmill.gates.verdict import EXAMPLES, Evidence, Example, Observations
+from corpusmill.text.display import shortened
+from corpusmill.text.pii import mask
+
+File = dict[str, Any]
+"""A row of ingest's `files` table."""
+
+
+def observe_files(job: Job[None], out: Path) -> None:
+    files: list[File] = [row for path in job.paths("files") for row in read_table(path).to_pylist()]
+    damaged = sorted((f for f in files if f["rejected"] > 1), key=lambda f: -f["rejected"] / f["records"])
+    barren = [file for file in files if file["records"] and not file["documents"]]
+    yielding = {file["source"] for file in files if file["documents"]}
+    empty = list(dict.fromkeys(file["source"] for file in files if file["source"] not in yielding))
+    of_empty = [file for file in files if file["source"] in empty]
+
+    measurements: dict[str, float | None] = {
+        "files": len(files),
+        "records": sum(file["records"] for file in files),
+        "rejected_records": sum(file["rejected"] for file in files),
+        "rejected_share_of_worst_file": damaged[0]["rejected"] / damaged[0]["records"] if damaged else 0,
+        "files_without_documents": len(barren),
+        "sources_without_documents": len(empty),
+    }
+    evidence = {
+        "files_without_documents": Evidence(examples=_examples(barren, job)),
+        "sources_without_documents": Evidence(
+            examples=_examples(of_empty, job), note=" ".join(f'Source "{name}" yields nothing.' for name in empty)
+        ),
+    }
+    if damaged:
+        worst = damaged[0]
+        evidence["rejected_share_of_worst_file"] = Evidence(
+            count=(worst["rejected"], worst["records"]),
+            examples=_examples(damaged, job),
+            note=f"The worst file is {worst['source']}/{worst['file']}.",
+        )
+    observations = Observations(measurements=measurements, evidence=evidence)
+    (out / "observations.json").write_text(observations.model_dump_json(), encoding="utf-8")
+
+
+def _examples(files: Sequence[File], job: Job[Any]) -> list[Example]:
+    """Rejected records of the first few files: one of each before a second of any."""
+    found: dict[tuple[str, str], list[Example]] = {(file["source"], file["file"]): [] for file in files[:EXAMPLES]}
+    for records, verdicts in zip(job.inputs["records"], job.inputs["verdicts"], strict=True) if found else ():
+        rejected = ~read_kept(verdicts.path)
+        if not rejected.any():
+            continue
+        table = read_table(records.path, ["source", "file", "record", "id", "uid"])
+        for name in ("reason", "detail"):
+            table = table.append_column(name, read_column(verdicts.path, name))
+        for row in table.filter(rejected).to_pylist():
+            examples = found.get((row["source"], row["file"]))
+            if examples is not None and len(examples) < EXAMPLES:
+                # A parser's complaint may quote the record, and nothing has masked it yet.
+                cause = mask(pa.array([": ".join(filter(None, [row["reason"], row["detail"]]))]))[0].as_py()
+                examples.append(Example(**row, snippet=shortened(cause, 160)))
+    for (source, file), examples in found.items():
+        if not examples:
+            examples.append(Example(source=source, file=file, snippet="no records"))
+    return list(islice((e[i] for i in range(EXAMPLES) for e in found.values() if i < len(e)), EXAMPLES))

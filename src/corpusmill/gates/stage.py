@@ -1,0 +1,144 @@
+"""The four gates. Each measures, and then runs a Great Expectations suite on its measurements."""
+
+import difflib
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from corpusmill.contract.graph import Corpus, Graph, Product
+from corpusmill.contract.patterns import Pattern
+from corpusmill.contract.settings import Section, Share
+from corpusmill.contract.stage import Inputs, Output, Publication, Stage, Step
+from corpusmill.gates.suites import GATES, Range, Suite, between, load_suite, with_limits
+
+DETECTORS = (
+    "wiki_variant_markup",
+    "wiki_markup",
+    "html",
+    "empty_brackets",
+    "control_characters",
+    "mojibake",
+    "url_spam",
+    "symbol_spam",
+    "repetition",
+    "too_short",
+)
+AGGREGATES = ("character_entropy", "entropy_efficiency", "compression_ratio", "duplicate_rate")
+
+_WORK = "corpusmill.gates"
+_WITHOUT_DEFAULT_LIMIT = ("bytes", "share_kept", *AGGREGATES)
+_GROUP_SHARES = ("source_share:", "language_share:")
+
+
+class Detector(Pattern):
+    limit: Share = 0
+    """The largest share of the release's documents that may match."""
+
+
+class GateSettings(Section):
+    enforce: bool = True
+    """With false, a failed gate only reports, and the run makes a candidate."""
+    limits: dict[str, float | Range] = {}  # noqa: RUF012 (pydantic copies defaults)
+    """New limits, by measurement: a number in place of the default, or `{min, max}`."""
+    detectors: tuple[Detector, ...] = ()
+    """Patterns to count beside the built-in detectors."""
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        if not (self.limits or self.detectors):
+            return self
+        suites = {name: expectation for gate in GATES for name, expectation in load_suite(gate).items()}
+        known = [*suites, *_WITHOUT_DEFAULT_LIMIT]
+        for detector in self.detectors:
+            if detector.name in known:
+                raise ValueError(f"detectors: the name {detector.name!r} is taken")
+            known.append(detector.name)
+        for name in self.limits:
+            if name not in known and not name.startswith(_GROUP_SHARES):
+                nearest = difflib.get_close_matches(name.lower(), known, n=1)
+                hint = f"Did you mean {nearest[0]!r}?" if nearest else f"The names are: {', '.join(known)}."
+                raise ValueError(f"limits: nothing is measured as {name!r}. {hint}")
+        return self
+
+
+@dataclass(frozen=True)
+class Surveying:
+    detectors: tuple[str, ...]
+    cleaned: bool
+    masks_pii: bool
+
+
+@dataclass(frozen=True)
+class Checking:
+    gate: str
+    suite: Suite
+
+
+def declare_input_gate(settings: GateSettings, corpus: Corpus, file_counts: Output, graph: Graph) -> None:
+    tables = {"files": file_counts, "records": corpus.records, "verdicts": corpus.verdicts}
+    observe = Step("gate_input.observe", f"{_WORK}.files:observe_files", 1, shared=tables)
+    suite = with_limits(load_suite("gate_input"), settings.limits)
+    check = _check("gate_input", suite, {"observations": observe.output("observations")})
+    doc = "Stops the run if a file is too damaged to trust, or a source yields nothing."
+    graph.add(Stage("gate_input", doc, [observe, check], verdict=check.output("verdict")))
+
+
+def declare_corpus_gate(settings: GateSettings, corpus: Corpus, graph: Graph) -> None:
+    steps = survey_steps(settings, corpus)
+    inputs = {"observations": steps[-1].output("observations"), "measurements": corpus.measurements}
+    check = _check("gate_corpus", corpus_suite(settings, cleaned=corpus.text != corpus.raw_text), inputs)
+    doc = "Runs the detectors before and after cleaning, and stops the run if the release would be over a limit."
+    graph.add(Stage("gate_corpus", doc, [*steps, check], verdict=check.output("verdict")))
+
+
+def declare_product_gate(
+    settings: GateSettings, kind: Literal["tokens", "model"], product: Product, graph: Graph
+) -> None:
+    name = f"gate_{kind}"
+    check = _check(name, with_limits(load_suite(name), settings.limits), {"measurements": product.measurements})
+    doc = f"Checks the {kind}, and publishes a numbered version if all is well."
+    publication = Publication(kind, {"": product.files})
+    graph.add(Stage(name, doc, [*product.measuring, check], verdict=check.output("verdict"), publishes=publication))
+
+
+def survey_steps(settings: GateSettings, corpus: Corpus) -> list[Step]:
+    """The last one writes `survey.json`."""
+    patterns = {detector.name: detector.pattern for detector in settings.detectors}
+    cleaned = corpus.text != corpus.raw_text
+    texts: dict[str, Inputs] = {"raw": {"text": corpus.raw_text}}
+    if cleaned:
+        texts["cleaned"] = {"text": corpus.text, "raw_text": corpus.raw_text}
+    if corpus.cuts:
+        texts["cut"] = corpus.current_text
+    records = {"records": corpus.records}
+    scans = {
+        view: Step(f"gate_corpus.{view}", f"{_WORK}.findings:find_in_{view}", 1, patterns, {**inputs, **records})
+        for view, inputs in texts.items()
+    }
+    findings = {view: step.output("findings") for view, step in scans.items()}
+    labels = {**records, "language": corpus.language, "verdicts": corpus.verdicts}
+    tally = Step("gate_corpus.tally", f"{_WORK}.tally:tally", 1, per_shard=findings | labels)
+    tallies = {table: tally.output(table) for table in ("tally", "places", "drops")}
+    survey = Step(
+        "gate_corpus.survey",
+        f"{_WORK}.survey:survey",
+        1,
+        Surveying((*DETECTORS, *patterns), cleaned, corpus.masks_pii),
+        shared={**tallies, **records, **corpus.current_text, "raw_text": corpus.raw_text},
+    )
+    return [*scans.values(), tally, survey]
+
+
+def corpus_suite(settings: GateSettings, *, cleaned: bool) -> Suite:
+    suite = load_suite("gate_corpus", cleaned=cleaned)
+    advice = "Remove what it finds with a pattern under `clean.rules`."
+    suite |= {detector.name: between(detector.name, unit="share", advice=advice) for detector in settings.detectors}
+    for name in settings.limits:
+        if name in _WITHOUT_DEFAULT_LIMIT or name.startswith(_GROUP_SHARES):
+            suite[name] = between(name, unit="share" if "share" in name or name.endswith("rate") else "")
+    return with_limits(suite, {detector.name: detector.limit for detector in settings.detectors} | settings.limits)
+
+
+def _check(gate: str, suite: Suite, inputs: Inputs) -> Step:
+    return Step(gate, f"{_WORK}.checks:check", 1, Checking(gate, suite), shared=inputs)

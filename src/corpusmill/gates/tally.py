@@ -1,0 +1,96 @@
+"""One shard's findings, summed by view, source and language."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpusmill.contract.stage import Job
+from corpusmill.contract.tables import Mask, read_column, read_table, write_table
+from corpusmill.contract.verdicts import read_kept
+from corpusmill.gates.aggregates import character_counts
+from corpusmill.gates.verdict import EXAMPLES
+
+SUMS = ("bytes", "sampled_bytes", "compressed_bytes")
+TALLY = pa.schema(
+    [
+        *((key, pa.string()) for key in ("view", "source", "language")),
+        ("sums", pa.map_(pa.string(), pa.int64())),
+        ("points", pa.list_(pa.int64())),
+        ("counts", pa.list_(pa.int64())),
+        ("hashes", pa.list_(pa.uint64())),
+    ]
+)
+PLACES = pa.schema(
+    [
+        *((key, pa.string()) for key in ("view", "detector", "source", "file")),
+        *((key, pa.int64()) for key in ("row", "at")),
+    ]
+)
+"""Hits that may become examples."""
+
+
+def tally(job: Job[None], out: Path) -> None:
+    records = read_table(job.path("records"), ["source", "file"])
+    language = read_column(job.path("language"), "language") if job.paths("language") else pa.nulls(len(records))
+    records = records.append_column("language", language.cast(pa.string()).fill_null(""))
+    groups, files = _numbered(records, "source", "language"), _numbered(records, "source", "file")
+    sums, places = [], []
+    for view, findings, population in _views(job):
+        numbers = {name: findings[name].to_numpy() for name in findings.column_names if name != "characters"}
+        hits = {name.removeprefix("hit:"): at for name, at in numbers.items() if name.startswith("hit:")}
+        for group in np.unique(groups[population]):
+            rows = np.flatnonzero(population & (groups == group))
+            points, counts = character_counts(findings["characters"].take(rows).combine_chunks())
+            totals = {"documents": len(rows)} | {name: int(numbers[name][rows].sum()) for name in SUMS}
+            totals |= {f"hit:{name}": int((at[rows] >= 0).sum()) for name, at in hits.items()}
+            values = {"sums": list(totals.items()), "points": points, "counts": counts, "hashes": numbers["hash"][rows]}
+            sums.append({"view": view, **_record(records, rows[0]), **values})
+        for name, at in hits.items():
+            for row in _first_of_each_file(np.flatnonzero(population & (at >= 0)), files):
+                place = {"view": view, "detector": name, "row": row, "at": at[row]}
+                places.append(place | _record(records, row))
+    write_table(out / "tally.parquet", pa.Table.from_pylist(sums, TALLY))
+    write_table(out / "places.parquet", pa.Table.from_pylist(places, PLACES))
+    drops = read_table(job.path("verdicts"), ["reason"]).append_column("source", records["source"]).drop_null()
+    write_table(
+        out / "drops.parquet", drops.group_by(["source", "reason"], use_threads=False).aggregate([([], "count_all")])
+    )
+
+
+def _views(job: Job[None]) -> Iterator[tuple[str, pa.Table, Mask]]:
+    """Each view's findings, with a row for every record, and the records that are in it."""
+    findings = read_table(job.path("raw"))
+    readable = findings["bytes"].to_numpy() > 0
+    yield "raw", findings, readable
+    for path in job.paths("cleaned"):
+        findings = _updated(findings, read_table(path))
+        yield "cleaned", findings, readable
+    for path in job.paths("cut"):
+        findings = _updated(findings, read_table(path))
+    yield "release", findings, read_kept(job.path("verdicts"))
+
+
+def _updated(findings: pa.Table, changed: pa.Table) -> pa.Table:
+    rows = np.arange(len(findings))
+    rows[changed["row"].to_numpy()] = len(findings) + np.arange(len(changed))
+    return pa.concat_tables([findings, changed]).take(rows)
+
+
+def _numbered(records: pa.Table, *keys: str) -> np.ndarray:
+    """A number for each record, equal where the keys are."""
+    joined = pc.binary_join_element_wise(*(records[key] for key in keys), "/").combine_chunks()
+    return np.asarray(joined.dictionary_encode().indices)
+
+
+def _record(records: pa.Table, row: int) -> dict[str, Any]:
+    return {name: records[name][row].as_py() for name in records.column_names}
+
+
+def _first_of_each_file(rows: np.ndarray, files: np.ndarray) -> Iterator[int]:
+    """The first few of the rows, in each of the first few files. A file's rows are together."""
+    for of_file in np.split(rows, np.flatnonzero(np.diff(files[rows]))[:EXAMPLES] + 1)[:EXAMPLES]:
+        yield from of_file[:EXAMPLES].tolist()
