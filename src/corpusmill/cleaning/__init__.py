@@ -1,0 +1,1 @@
+"""Repair text without changing what it says."""

@@ -1,0 +1,72 @@
+"""Control and invisible characters, odd spaces, and Unicode normal form C.
+
+Joiners, variation selectors and tag characters stay: emoji, Persian and Indic scripts need them. So do full-width
+forms and the ideographic space, which is why the form is C and not KC.
+"""
+
+import re
+import unicodedata
+
+from corpusmill.cleaning.repair import Repair
+
+_LINE_BREAKS = "\r\v\f\u2028\u2029"
+_SPACES = "\x1c\x1d\x1e\x1f\xa0\u1680\u202f\u205f" + "".join(map(chr, range(0x2000, 0x200B)))
+_CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029"
+_INVISIBLE = "\xad\u200b\u2060\ufeff\ufffe\uffff"
+_DIRECTION_MARKS = "\u200e\u200f\u202a-\u202e\u2066-\u2069"
+_RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
+
+_CONTROL = re.compile(rf"[{_CONTROLS}](?:(?<=\x1b)\[[0-9;?]{{0,40}}[A-Za-z])?")  # with a terminal's colour code
+_REPLACEMENTS = {
+    **dict.fromkeys(_LINE_BREAKS, "\n"),
+    **dict.fromkeys(_SPACES, " "),
+    # In real text a C1 control is Windows-1252 punctuation that was read as Latin-1.
+    **{chr(byte): bytes([byte]).decode("cp1252", "ignore") for byte in range(0x80, 0xA0)},
+}
+# Thai, Lao, Burmese and Khmer mark the ends of words with a zero-width space.
+_ZERO_WIDTH_SPACE = re.compile("\u200b(?<![\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]\u200b)")
+_DIRECTION_MARK = re.compile(f"[{_DIRECTION_MARKS}]")
+# Marks, conjoining jamo, and the blocks with characters that have another canonical form.
+_MAY_CHANGE = (
+    r"\pM\x{374}\x{37e}\x{387}\x{958}-\x{95f}\x{9dc}-\x{9df}\x{a33}-\x{a5e}\x{b5c}\x{b5d}\x{f43}-\x{f69}"
+    r"\x{1161}-\x{11c2}\x{1f71}-\x{1ffd}\x{2000}\x{2001}\x{2126}\x{212a}\x{212b}\x{2329}\x{232a}\x{2adc}"
+    r"\x{f900}-\x{fb4e}\x{1d15e}-\x{1d1c0}\x{2f800}-\x{2fa1d}"
+)
+_NORMALISED_AT_ONCE = re.compile(r".{1,1000}+[^\x00-\x7f\u4e00-\u9fff]{0,1000}+", re.DOTALL)
+
+
+def _remove_controls(text: str) -> str:
+    return _CONTROL.sub(lambda found: _REPLACEMENTS.get(found[0], ""), text.replace("\r\n", "\n"))
+
+
+def _remove_invisible(text: str) -> str:
+    for character in _INVISIBLE:
+        if character in text:
+            text = _ZERO_WIDTH_SPACE.sub("", text) if character == "\u200b" else text.replace(character, "")
+    return text
+
+
+def _use_plain_spaces(text: str) -> str:
+    for space in _SPACES:
+        text = text.replace(space, " ")
+    return text
+
+
+def _compose(text: str) -> str:
+    # In pieces that end before a base character, because Python sorts a run of marks in quadratic time.
+    return _NORMALISED_AT_ONCE.sub(lambda piece: unicodedata.normalize("NFC", piece[0]), text)
+
+
+ODD_SPACE = f"[{_SPACES}]"
+REPAIRS = (
+    Repair("control_characters", f"[{_CONTROLS}]", _remove_controls),
+    Repair("invisible_characters", f"[{_INVISIBLE}]", _remove_invisible),
+    Repair(
+        "invisible_characters",
+        _DIRECTION_MARK.pattern,
+        lambda text: _DIRECTION_MARK.sub("", text),
+        unless=(f"[{_RIGHT_TO_LEFT}]",),
+    ),
+    Repair("odd_spaces", ODD_SPACE, _use_plain_spaces),
+    Repair("unicode_form", f"[{_MAY_CHANGE}]", _compose),
+)
