@@ -1,0 +1,1 @@
+"""Remove repeated documents and passages."""

@@ -1,0 +1,1 @@
+"""Documents that share most of their shingles."""

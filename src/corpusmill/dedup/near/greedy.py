@@ -1,0 +1,108 @@
+"""Resolving a group of candidates in the corpus's order: each is compared with the kept ones that share a bucket.
+
+A dropped document is never a reason to drop another, so a chain of small edits does not merge.
+"""
+
+import tempfile
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corpusmill.contract.stage import Job
+from corpusmill.dedup.near.components import read_links
+from corpusmill.dedup.near.sets import INDEX, jaccard, similarity_bound
+from corpusmill.dedup.near.stage import Matching
+from corpusmill.dedup.outcome import MATCH, write_matches
+from corpusmill.dedup.report import cluster_counts, write_tally
+from corpusmill.dedup.rows import ROW_BITS, ROW_MASK, Numbers, make_rows, map_rows, runs
+from corpusmill.text.buffers import Hashes, Offsets
+from corpusmill.text.jit import kernel
+
+BLOCK_WORDS = 1 << 24
+"""The sets are mapped anew after this many, so that a huge component does not stay in memory."""
+
+
+def match_group(job: Job[Matching], out: Path) -> None:
+    settings, members = job.settings, np.fromfile(job.path("members"), np.int64)
+    chains = np.full((len(members), settings.banding.bands), -1, np.int32)
+    for links in read_links(job):
+        chains[np.searchsorted(members, links["document"]), links["band"]] = np.searchsorted(members, links["previous"])
+    keepers, last_compared = np.full((2, len(members)), -1, np.int32)
+    similarities, counts = np.zeros(len(members)), np.zeros(3, np.int64)
+    first = int(np.searchsorted(members, len(job.inputs["against_sets"]) << ROW_BITS))
+    with tempfile.TemporaryFile(dir=out) as file:
+        offsets, sizes = _collect_sets(job, members, file)
+        for _, block in runs(offsets[first:-1] // BLOCK_WORDS):
+            _match(
+                np.asarray(np.memmap(file, np.uint64, "r")),
+                *(offsets, sizes, chains, first + block.start, first + block.stop),
+                *(settings.threshold, settings.max_bucket_comparisons),
+                *(keepers, similarities, last_compared, counts),
+            )
+    dropped = np.flatnonzero(keepers >= 0)
+    matches = make_rows(
+        MATCH, document=members[dropped], keeper=members[keepers[dropped]], similarity=similarities[dropped]
+    )
+    write_matches(out, matches)
+    tally = dict(zip(("candidate_pairs", "exact_comparisons", "capped_documents"), counts.tolist(), strict=True))
+    write_tally(out, {**tally, **cluster_counts(matches["keeper"])})
+
+
+def _collect_sets(job: Job[Matching], members: Numbers, file: BinaryIO) -> tuple[Offsets, Numbers]:
+    """Copy the members' sets from their shards into one file. Returns where each starts, and its size."""
+    sets = [*job.inputs["against_sets"], *job.inputs["sets"]]
+    offsets, sizes = np.zeros(len(members) + 1, np.int64), np.empty(len(members), np.int64)
+    for shard, run in runs(members >> ROW_BITS):
+        index, words = np.fromfile(job.inputs["index"][shard].path, INDEX), map_rows(sets[shard].path, np.uint64)
+        places = np.searchsorted(index["row"], members[run] & ROW_MASK)
+        offsets[1:][run], sizes[run] = index["words"][places], index["size"][places]
+        ends = np.cumsum(index["words"])[places]
+        starts = ends - index["words"][places]
+        apart = starts[1:] != ends[:-1]
+        for start, end in zip(starts[np.r_[True, apart]].tolist(), ends[np.r_[apart, True]].tolist(), strict=True):
+            file.write(words[start:end].data)
+    file.flush()
+    return np.cumsum(offsets), sizes
+
+
+@kernel
+def _match(
+    sets: Hashes,
+    offsets: Offsets,
+    sizes: Numbers,
+    chains: NDArray[np.int32],
+    start: int,
+    stop: int,
+    threshold: float,
+    cap: int,
+    keepers: NDArray[np.int32],
+    similarities: NDArray[np.float64],
+    last_compared: NDArray[np.int32],
+    counts: Numbers,
+) -> None:
+    for document in range(start, stop):
+        own, size = sets[offsets[document] : offsets[document + 1]], sizes[document]
+        keeper, best, capped = -1, threshold, False
+        for band in range(chains.shape[1]):
+            other = chains[document, band]
+            if other >= 0 and keepers[other] >= 0:
+                # Its link was mended in the same way, so chains hold kept documents only, however many were dropped.
+                other = chains[document, band] = chains[other, band]
+            for _ in range(cap):
+                if other < 0:
+                    break
+                if last_compared[other] != document:
+                    last_compared[other] = document
+                    counts[0] += 1
+                    theirs = sets[offsets[other] : offsets[other + 1]]
+                    if similarity_bound(own, size, theirs, sizes[other]) >= best:
+                        counts[1] += 1
+                        similarity = jaccard(own, size, theirs, sizes[other])
+                        if similarity > best or (similarity == best and (keeper < 0 or other < keeper)):
+                            keeper, best = other, similarity
+                other = chains[other, band]
+            capped |= other >= 0
+        keepers[document], similarities[document] = keeper, best
+        counts[2] += capped and keeper < 0

@@ -1,0 +1,1 @@
+"""Repeated paragraphs and runs of sentences."""
