@@ -1,8 +1,8 @@
 """Scoring documents and paragraphs.
 
-Plain perplexity rewards "the the the" and a lone "Thank you.", which are easy to predict and worth nothing. So a text
-earns its score by its *fresh* word pairs, those that it has not just used. With too few of them, the missing share is
-scored as unknown words. Ordinary text has enough, and gets exactly KenLM's perplexity.
+Plain perplexity rewards "the the the", a ruler of dashes and a lone "Thank you.", which are easy to predict and worth
+nothing. So loops are left out, and a text must have enough fresh word pairs: the share that it lacks is scored as
+unknown words. Ordinary text meets neither guard, and gets exactly KenLM's perplexity.
 """
 
 from itertools import pairwise
@@ -16,13 +16,13 @@ from numpy.typing import NDArray
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import in_languages, read_text, write_table
 from corpusmill.filters.perplexity.model import Model, load_model
+from corpusmill.filters.perplexity.repetition import find_repetition
 from corpusmill.filters.perplexity.stage import Scoring
 from corpusmill.text.buffers import Bytes, Offsets, strings, utf8
 from corpusmill.text.jit import kernel
 from corpusmill.text.spans import lines, span_texts
 
 _MIN_FRESH_SHARE = 1 / 3
-_RECENT_BITS = 10  # A pair counts as just used for about this power of two of other pairs.
 _MIN_PARAGRAPH_WORDS = 8  # Shorter lines are headings and captions, which perplexity cannot judge.
 _CHUNK_BYTES = 1 << 18  # KenLM adds in single precision, which loses whole words over a longer text.
 _BATCH_BYTES = 1 << 20  # so that prepared text is still in the CPU's cache when KenLM reads it
@@ -43,9 +43,10 @@ def score(job: Job[Scoring], out: Path) -> dict[str, int]:
             (file,), pieces = job.inputs[f"model.{language}"], job.inputs.get(f"sentencepiece.{language}")
             model = load_model(file, pieces[0] if pieces else None, preparation, f"perplexity.model.{language}")
             documents = texts if rows.all() else texts.filter(rows)
-            perplexities[rows] = score_texts(model, documents, settings.min_words).perplexities
+            scores = score_texts(model, documents, min_words=settings.min_words, plain=settings.plain)
+            perplexities[rows] = scores.perplexities
             if settings.paragraphs:
-                paragraphs = _score_paragraphs(model, documents, np.flatnonzero(rows))
+                paragraphs = _score_paragraphs(model, documents, np.flatnonzero(rows), plain=settings.plain)
         if settings.paragraphs:
             write_table(out / f"{settings.paragraph_table(language)}.parquet", paragraphs)
     unscored = np.isnan(perplexities)
@@ -53,26 +54,30 @@ def score(job: Job[Scoring], out: Path) -> dict[str, int]:
     return dict.fromkeys(("documents_in", "documents_out"), int((~unscored).sum()))
 
 
-def score_texts(model: Model, texts: pa.Array, min_words: int) -> Scores:
+def score_texts(model: Model, texts: pa.Array, *, min_words: int = 1, plain: bool = False) -> Scores:
     """Each text is one sentence to the model, whatever its line breaks."""
     data, offsets = utf8(texts)
     bounds, owners = _chunk(data, offsets)
     chunks = strings(data, bounds)
-    measured = np.empty((3, len(chunks)))
+    measured = np.empty((4, len(chunks)))
     firsts = np.unique(bounds[:-1] // _BATCH_BYTES, return_index=True)[1]
     for first, stop in pairwise([*firsts.tolist(), len(chunks)]):
         prepared = model.prepare(chunks[first:stop])
-        measured[0, first:stop] = list(map(model.ngrams.score, prepared.cast(pa.large_binary()).to_pylist()))
-        measured[1:, first:stop] = _count_words(*utf8(prepared))
-    log_probability, words, fresh = (np.bincount(owners, values, len(texts)) for values in measured)
-    cost = -log_probability / (words + np.bincount(owners, minlength=len(texts)))  # Each chunk ends with </s>.
+        without_loops, *counts = find_repetition(prepared)
+        sentences = (prepared if plain else without_loops).cast(pa.large_binary()).to_pylist()
+        measured[:, first:stop] = list(map(model.ngrams.score, sentences)), *counts
+    log_probability, words, fresh, looped = (np.bincount(owners, values, len(texts)) for values in measured)
+    predicted = words + np.bincount(owners, minlength=len(texts))  # Each chunk ends with </s>.
+    if plain:
+        return Scores(10 ** (-log_probability / predicted), words)
+    cost = -log_probability / (predicted - looped)
     missing = np.maximum(1 - fresh / np.maximum(words * _MIN_FRESH_SHARE, min_words), 0)
     return Scores(10 ** (cost + missing * np.maximum(model.unknown_cost - cost, 0)), words)
 
 
-def _score_paragraphs(model: Model, documents: pa.Array, rows: Offsets) -> dict[str, np.ndarray]:
+def _score_paragraphs(model: Model, documents: pa.Array, rows: Offsets, *, plain: bool) -> dict[str, np.ndarray]:
     spans = lines(documents)
-    scores = score_texts(model, span_texts(documents, spans), min_words=1)
+    scores = score_texts(model, span_texts(documents, spans), plain=plain)
     judged = scores.words >= _MIN_PARAGRAPH_WORDS
     spans = spans.take(judged)
     return {
@@ -103,27 +108,3 @@ def _chunk(data: Bytes, offsets: Offsets) -> tuple[Offsets, Offsets]:
             if end == offsets[text + 1]:
                 break
     return bounds[: count + 1], owners[:count]
-
-
-@kernel
-def _count_words(data: Bytes, offsets: Offsets) -> Offsets:
-    """Two rows: each text's words, and how many of them end a fresh pair."""
-    counts = np.zeros((2, len(offsets) - 1), np.int64)
-    recent = np.zeros(1 << _RECENT_BITS, np.uint64)
-    multiplier, zero = np.uint64(0x9E3779B97F4A7C15), np.uint64(0)
-    for text in range(len(offsets) - 1):
-        source = data[offsets[text] : offsets[text + 1]]
-        word = previous = zero
-        words = fresh = 0
-        for at in range(len(source) + 1):
-            byte = source[at] if at < len(source) else np.uint8(0x20)
-            if byte != 0x20 and not 0x09 <= byte <= 0x0D:  # KenLM's white space
-                word = (word ^ np.uint64(byte)) * multiplier
-            elif word != zero:
-                pair = (previous * multiplier + (word ^ word >> np.uint64(32))) * multiplier
-                slot, entry = pair >> np.uint64(64 - _RECENT_BITS), pair + np.uint64(text)
-                words += 1
-                fresh += recent[slot] != entry
-                recent[slot], previous, word = entry, word, zero
-        counts[0, text], counts[1, text] = words, fresh
-    return counts

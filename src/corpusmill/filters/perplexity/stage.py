@@ -63,6 +63,8 @@ class PerplexitySettings(Selection):
     """For each order from 1, leave out the n-grams seen at most this often. The last figure carries on."""
     min_words: int = Field(30, ge=1)
     """A text with fewer words, or Chinese characters, is scored as if unknown words made up the rest."""
+    plain: bool = False
+    """Use KenLM's perplexity as it is, as CCNet does. Repetitive and very short texts then rank best."""
     max: Perplexity | dict[Language, Perplexity] | None = None
     """Drop documents whose perplexity is above this."""
     max_paragraph: Perplexity | dict[Language, Perplexity] | None = None
@@ -91,6 +93,7 @@ class Scoring:
     preparations: dict[str, Preparation]
     """By language."""
     min_words: int
+    plain: bool
     paragraphs: bool
 
     def paragraph_table(self, language: str) -> str:
@@ -118,7 +121,7 @@ def declare(settings: PerplexitySettings, corpus: Corpus, graph: Graph) -> Corpu
     if fit_steps:
         graph.add(Stage("fit_perplexity", "Fits an n-gram model to each language's reference text.", fit_steps))
 
-    scoring = Scoring(preparations, settings.min_words, settings.max_paragraph is not None)
+    scoring = Scoring(preparations, settings.min_words, settings.plain, settings.max_paragraph is not None)
     shard = {**corpus.current_text, "language": corpus.language}
     score = Step("perplexity", f"{_WORK}.score:score", 1, scoring, per_shard=shard, shared=files)
     graph.add(Stage("perplexity", "Measures how surprising each document is to its language's model.", [score]))
