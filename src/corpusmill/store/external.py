@@ -1,42 +1,57 @@
-"""Files that a recipe points at: sources by pattern, and models by path, URL or hub name."""
+"""Files that a recipe points at: sources by pattern or URL, and models by path, URL or hub name."""
 
 import glob
 import hashlib
 import re
-import shutil
-import tempfile
-import urllib.request
-from pathlib import Path, PurePosixPath
-
-from platformdirs import user_cache_path
+from functools import partial
+from pathlib import Path
 
 from corpusmill.errors import InputError
-from corpusmill.store.blob import Blob, digest_of
+from corpusmill.store.blob import Blob
+from corpusmill.store.remote import FetchError, fetch, fetch_web, is_url, without_credentials
 
 _HUB_NAME = re.compile(r"(?:hf://)?(?P<repository>\w[\w.-]*/[\w.-]+)(?:/(?P<file>.+))?")
 
 
 def match_files(pattern: str, base: Path) -> dict[str, Path]:
-    """The files that a path, folder or glob names, sorted by their path below the pattern's fixed part."""
+    """The files that a path, folder, glob or URL names, sorted by their path below the pattern's fixed part.
+
+    Remote files are downloaded. Hidden files are left out, and so is any store that lies below the fixed part.
+    """
+    if is_url(pattern):
+        try:
+            return fetch(pattern)
+        except FetchError as error:
+            raise InputError(f"cannot fetch {without_credentials(pattern)}: {error}") from error
     whole = base / Path(pattern).expanduser()
     if whole.is_file():
         return {whole.name: whole}
     parts = ("**", "*") if whole.is_dir() else Path(pattern).expanduser().parts
     fixed = next((i for i, part in enumerate(parts) if glob.has_magic(part)), len(parts) - 1)
     root = whole if whole.is_dir() else base.joinpath(*parts[:fixed])
-    names = glob.glob("/".join(parts[fixed:]), root_dir=root, recursive=True)  # noqa: PTH207 (skips hidden files)
-    return {name: root / name for name in sorted(set(names)) if not (root / name).is_dir()}
+    names = set(glob.glob("/".join(parts[fixed:]), root_dir=root, recursive=True))  # noqa: PTH207 (skips hidden files)
+    folders = {folder for parent in {name.rpartition("/")[0] for name in names} for folder in Path(parent, "_").parents}
+    stores = tuple(f"{folder}/" for folder in folders if _is_store(root / folder))
+    return {name: root / name for name in sorted(names) if not name.startswith(stores) and not (root / name).is_dir()}
 
 
 def find_files(pattern: str, base: Path, setting: str) -> list[Blob]:
     """As `match_files`, with digests. Matching nothing is an error."""
-    files = match_files(pattern, base)
-    if not files:
-        raise InputError(f"{setting}: no file matches {pattern!r} (paths are relative to {base})")
     try:
-        return [Blob.of(path, name) for name, path in files.items()]
+        files = match_files(pattern, base)
+        for name in files:
+            name.encode()
+        blobs = [Blob.of(path, name) for name, path in files.items()]
+    except InputError as error:
+        raise InputError(f"{setting}: {error}") from error
+    except UnicodeEncodeError as error:
+        raise InputError(f"{setting}: the file name {error.object!a} is not UTF-8. Rename the file.") from error
     except OSError as error:
         raise InputError(f"{setting}: cannot read {error.filename}: {error.strerror}") from error
+    if not blobs:
+        hint = "" if is_url(pattern) else f" (paths are relative to {base})"
+        raise InputError(f"{setting}: no file matches {pattern!r}{hint}")
+    return blobs
 
 
 def find_model(location: str, base: Path, setting: str, filename: str | None, sha256: str | None) -> Blob:
@@ -49,9 +64,10 @@ def find_model(location: str, base: Path, setting: str, filename: str | None, sh
     advice = f"Download it on a machine that can, and give the file's path as `{setting}`."
     if location.startswith(("http://", "https://")):
         try:
-            return Blob.of(_download(location, sha256))
-        except (OSError, ValueError) as error:
-            raise InputError(f"{setting}: could not download {location}: {error}. {advice}") from error
+            return Blob.of(fetch_web(location, pinned_by=sha256 or "", check=partial(_check_sha256, sha256)))
+        except FetchError as error:
+            shown = without_credentials(location)
+            raise InputError(f"{setting}: could not download {shown}: {error}. {advice}") from error
     hub = _HUB_NAME.fullmatch(location)
     looks_local = (base / location.partition("/")[0]).is_dir() or (hub and not hub["file"] and local.name == filename)
     if not hub or looks_local or not (hub["file"] or filename):
@@ -67,19 +83,11 @@ def find_model(location: str, base: Path, setting: str, filename: str | None, sh
         ) from error
 
 
-def _download(url: str, sha256: str | None) -> Path:
-    folder = user_cache_path("corpusmill") / "downloads" / digest_of([url, sha256])
-    target = folder / (PurePosixPath(url.partition("?")[0]).name or "download")
-    if not target.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder) as private:
-            partial = Path(private, "partial")
-            with urllib.request.urlopen(url, timeout=30) as response, partial.open("w+b") as file:
-                shutil.copyfileobj(response, file)
-                if response.length:
-                    raise ValueError("the connection closed early")
-                file.seek(0)
-                if sha256 and (found := hashlib.file_digest(file, "sha256").hexdigest()) != sha256:
-                    raise ValueError(f"its SHA-256 is {found}, not {sha256}")
-            partial.replace(target)
-    return target
+def _is_store(folder: Path) -> bool:
+    return (folder / "format.json").is_file() and (folder / "runs").is_dir()
+
+
+def _check_sha256(expected: str | None, path: Path) -> None:
+    with path.open("rb") as file:
+        if expected and (found := hashlib.file_digest(file, "sha256").hexdigest()) != expected:
+            raise FetchError(f"its SHA-256 is {found}, not {expected}")
