@@ -1,0 +1,1 @@
+"""Tokenize a release and pack it for trainers."""

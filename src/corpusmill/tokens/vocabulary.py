@@ -1,0 +1,76 @@
+"""What packers and trainers need to know of a tokenizer, and the step that finds it out."""
+
+import json
+import logging
+import shutil
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from corpusmill.contract.stage import Job
+from corpusmill.errors import InputError
+
+log = logging.getLogger(__name__)
+
+END_TOKEN = "<|endoftext|>"
+_USUAL_END_TOKENS = (END_TOKEN, "<|end_of_text|>", "<｜end▁of▁sentence｜>", "<eos>", "</s>", "[EOS]", "[SEP]")
+
+
+class Encoded(NamedTuple):
+    """Document `i` is `tokens[bounds[i]:bounds[i + 1]]`, its end token included."""
+
+    tokens: NDArray[Any]
+    bounds: NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    size: int
+    end_id: int
+    unknown_id: int | None
+    dtype: str
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls(**json.loads(path.read_bytes()))
+
+    @property
+    def width(self) -> int:
+        """Bytes per token."""
+        return np.dtype(self.dtype).itemsize
+
+
+def describe(job: Job[str | None], out: Path) -> None:
+    """Writes tokenizer.json, with an end token if it had none, and vocabulary.json."""
+    (given,) = job.inputs["tokenizer"]
+    try:
+        definition = given.path.read_text(encoding="utf-8")
+        tokenizer = parse_tokenizer(definition)
+    except Exception as error:  # The library raises bare exceptions.
+        raise InputError(f"tokenize.tokenizer: {given.location} is not a valid tokenizer.json: {error}") from error
+    wanted = (job.settings,) if job.settings else _USUAL_END_TOKENS
+    end_token = next((token for token in wanted if tokenizer.token_to_id(token) is not None), None)
+    if end_token:
+        shutil.copyfile(given.path, out / "tokenizer.json")
+    elif job.settings:
+        raise InputError(f"tokenize.end_token: the tokenizer has no token {job.settings!r}.")
+    else:
+        log.warning("The tokenizer has no usual end token, so %s is added. `tokenize.end_token` names one.", END_TOKEN)
+        end_token, tokenizer = END_TOKEN, Tokenizer.from_str(definition)
+        tokenizer.add_special_tokens([END_TOKEN])
+        tokenizer.save(str(out / "tokenizer.json"))
+    model, ids = json.loads(definition)["model"], tokenizer.get_vocab()
+    size = max(ids.values()) + 1
+    unknown_id = model.get("unk_id", ids.get(model.get("unk_token")))
+    vocabulary = Vocabulary(size, ids[end_token], unknown_id, "uint16" if size <= 1 << 16 else "int32")
+    (out / "vocabulary.json").write_text(json.dumps(asdict(vocabulary)))
+
+
+@lru_cache(maxsize=1)
+def parse_tokenizer(definition: str) -> Tokenizer:
+    return Tokenizer.from_str(definition)

@@ -1,0 +1,1 @@
+"""A small GPT that trains on the packed tokens."""
