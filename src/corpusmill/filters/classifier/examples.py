@@ -20,8 +20,8 @@ from corpusmill.text.hashing import content_hashes, draws
 from corpusmill.text.spans import Spans, span_texts
 from corpusmill.text.units import spaced_units
 
-Splitter = Callable[[pa.Array, str], Spans]
-"""Cuts texts of one kind (`positive`, `negative` or `prose`) into the pieces to train on."""
+Splitter = Callable[[pa.Array, str], Iterator[tuple[str, Spans]]]
+"""Cuts texts of one kind (`positive`, `negative` or `prose`) into pieces to train on, and names their kind."""
 Cells = dict[str, dict[str, pa.Table]]
 """By language and kind: the pieces' `text`, `hash`, `document` (its hash) and `priority`, most wanted first."""
 
@@ -31,12 +31,13 @@ _MAX_PIECES = 200_000  # of one kind in one language
 def gather(job: Job[Fitting], split: Splitter) -> Cells:
     """A language that only one class has is left out, or the model would learn the language in place of the class."""
     cells: Cells = {}
-    for kind, texts, languages in _examples(job):
+    for given_kind, texts, languages in _examples(job):
         for language in languages.unique().drop_null().to_pylist():
             if job.settings.languages is None or language in job.settings.languages:
-                kinds = cells.setdefault(language, {})
-                pieces = _pieces(texts.filter(pc.equal(languages, language)), kind, split)
-                kinds[kind] = _most_wanted(pa.concat_tables([kinds[kind], pieces]) if kind in kinds else pieces)
+                kinds, these = cells.setdefault(language, {}), texts.filter(pc.equal(languages, language))
+                for kind, spans in split(these, given_kind):
+                    pieces = _pieces(these, spans)
+                    kinds[kind] = _most_wanted(pa.concat_tables([kinds[kind], pieces]) if kind in kinds else pieces)
     return {
         language: {kind: pieces for kind, pieces in sorted(cells[language].items()) if len(pieces)}
         for language in _covered(cells, job.settings)
@@ -79,15 +80,16 @@ def _read_labels(records: Path, fitting: Fitting) -> pa.Array:
     return pa.array(labels, pa.bool_())
 
 
-def _pieces(texts: pa.Array, kind: str, split: Splitter) -> pa.Table:
-    spans = split(texts, kind)
+def _pieces(texts: pa.Array, spans: Spans) -> pa.Table:
     prepared = spaced_units(span_texts(texts, spans))
+    has_words = as_mask(pc.greater(pc.binary_length(prepared), 0))
+    prepared, spans = prepared.filter(has_words), spans.take(has_words)
     hashes = content_hashes(prepared)[:, 0]
-    # Every document gives a piece before any gives many, so that a few long ones do not fill the sample.
-    priority = draws(hashes, "piece") * np.bincount(spans.rows)[spans.rows]
+    # Every document gives a piece before any gives two, so that a few long ones do not fill the sample.
+    priority = draws(hashes, "piece")
+    priority[np.lexsort((priority, spans.rows))] += np.arange(len(hashes)) - np.searchsorted(spans.rows, spans.rows)
     documents = content_hashes(spaced_units(texts))[spans.rows, 0]
-    pieces = pa.table({"text": prepared, "hash": hashes, "document": documents, "priority": priority})
-    return pieces.filter(as_mask(pc.greater(pc.binary_length(prepared), 0)))
+    return pa.table({"text": prepared, "hash": hashes, "document": documents, "priority": priority})
 
 
 def _most_wanted(pieces: pa.Table) -> pa.Table:

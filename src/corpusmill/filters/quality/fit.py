@@ -1,5 +1,6 @@
 """Fitting a quality classifier. It sees pieces of one size without case or punctuation, so only words can tell."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +19,11 @@ def fit(job: Job[Fitting], out: Path) -> None:
     fit_classifier(job, out, Method(_even_pieces, scores_documents=True))
 
 
-def _even_pieces(texts: pa.Array, _kind: str) -> Spans:
+def _even_pieces(texts: pa.Array, kind: str) -> Iterator[tuple[str, Spans]]:
     (_, offsets), starts, ends = located_units(texts)
     lengths = np.diff(offsets)
     counts = -(-lengths // _PIECE_UNITS)
     rows = np.repeat(np.arange(len(texts)), counts)
     numbers = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
     first, after = (offsets[rows] + edge * lengths[rows] // counts[rows] for edge in (numbers, numbers + 1))
-    return Spans(rows, starts[first].astype(np.int64), ends[after - 1].astype(np.int64))
+    yield kind, Spans(rows, starts[first].astype(np.int64), ends[after - 1].astype(np.int64))
