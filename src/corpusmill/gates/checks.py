@@ -8,23 +8,35 @@ from pathlib import Path
 import pandas as pd
 
 from corpusmill.contract.stage import Job
+from corpusmill.gates.own_suites import check_documents, read_suite
 from corpusmill.gates.stage import Checking
-from corpusmill.gates.suites import Expectation
+from corpusmill.gates.suites import Expectation, describe_limit, is_blocking, suggestion
 from corpusmill.gates.validation import validate
 from corpusmill.gates.verdict import Check, Evidence, Observations, Verdict, number
+
+# A failure of these is never as it should be, so the log does not offer another limit.
+_NEVER_RIGHT = ("documents", "train_tokens", "val_tokens", "missing_documents", "out_of_range_ids")
 
 
 def check(job: Job[Checking], out: Path) -> None:
     observations = _read_observations(job)
     measurements = observations.measurements
     suite = [e for name, e in job.settings.suite.items() if name in measurements or not e["meta"].get("optional")]
-    checks = check_measurements(suite, observations)
+    checks = check_measurements(suite, observations, adjustable=True)
+    for blob in job.inputs.get("suites", ()):
+        own = read_suite(blob)
+        measured = [expectation for expectation in own if expectation["kwargs"].get("column") in measurements]
+        checks += check_measurements(measured, observations)
+        others = [expectation for expectation in own if expectation not in measured]
+        checks += check_documents(others, job.path("documents"), measurements, blob.name)
     verdict = Verdict(gate=job.settings.gate, checks=checks, measurements=measurements)
     (out / "verdict.json").write_text(verdict.model_dump_json(), encoding="utf-8")
     (out / "report.json").write_text(json.dumps({"summary": _summary(checks)}))
 
 
-def check_measurements(suite: Sequence[Expectation], observations: Observations) -> list[Check]:
+def check_measurements(
+    suite: Sequence[Expectation], observations: Observations, *, adjustable: bool = False
+) -> list[Check]:
     names = [expectation["kwargs"]["column"] for expectation in suite]
     values = {name: observations.measurements.get(name) for name in names}
     evidence = [observations.evidence.get(name, Evidence()) for name in names]
@@ -32,32 +44,29 @@ def check_measurements(suite: Sequence[Expectation], observations: Observations)
     results = validate(suite, pd.DataFrame([values], dtype=float))
     checks = []
     for name, expectation, found, result in zip(names, suite, evidence, results, strict=True):
-        meta, value = expectation.get("meta") or {}, values[name]
-        is_share = meta.get("unit") == "share"
+        meta, value = expectation["meta"], values[name]
+        is_share = meta.get("unit") == "share" or found.count is not None
         checks.append(
             Check(
                 name=name,
                 passed=value is not None and bool(result.success),  # Great Expectations passes over missing values.
-                blocking=expectation.get("severity", "critical") == "critical",
+                blocking=is_blocking(expectation),
                 observed=number(value, is_share) + (" ({:,} of {:,})".format(*found.count) if found.count else ""),
                 limit=describe_limit(expectation, is_share),
                 is_share=is_share,
+                adjustable=adjustable and name not in _NEVER_RIGHT and value is not None,
                 description=expectation.get("description") or "",
-                advice="It could not be measured." if value is None else meta.get("advice", ""),
+                advice=_why_missing(name, observations) if value is None else str(meta.get("advice", "")),
                 evidence=found,
             )
         )
     return checks
 
 
-def describe_limit(expectation: Expectation, is_share: bool = False) -> str:
-    kwargs = expectation["kwargs"]
-    low, high = kwargs.get("min_value"), kwargs.get("max_value")
-    if low is not None and high is not None:
-        return number(low, is_share) if low == high else f"{number(low, is_share)} to {number(high, is_share)}"
-    if low is not None:
-        return f"{'>' if kwargs.get('strict_min') else '≥'} {number(low, is_share)}"
-    return f"{'<' if kwargs.get('strict_max') else '≤'} {number(high, is_share)}"
+def _why_missing(name: str, observations: Observations) -> str:
+    if name in observations.measurements:
+        return "Its measurement is not a finite number."
+    return f"Nothing is measured as {name!r}. {suggestion(name, list(observations.measurements))}"
 
 
 def _read_observations(job: Job[Checking]) -> Observations:
@@ -72,7 +81,7 @@ def _read_observations(job: Job[Checking]) -> Observations:
 
 def _tolerant(expectation: Expectation, evidence: Evidence) -> Expectation:
     """In a small corpus a few stray hits are a large share, so a default limit rises to let them through."""
-    tolerated = (expectation.get("meta") or {}).get("tolerated_hits")
+    tolerated = expectation["meta"].get("tolerated_hits")
     if not (tolerated and evidence.count and evidence.count[1]):
         return expectation
     limit = max(expectation["kwargs"]["max_value"], min(tolerated / evidence.count[1], 1))

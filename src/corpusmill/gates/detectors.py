@@ -2,17 +2,16 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from corpusmill.gates.scan import BLANK, IDEOGRAPH, LETTER, ORNAMENT, Scan, Words, scan, trigger_table
-from corpusmill.text.buffers import Offsets, Utf8, utf8
+from corpusmill.gates.scan import BLANK, IDEOGRAPH, LETTER, ORNAMENT, Scan, scan
+from corpusmill.text.buffers import Utf8, utf8
 
 NO_HIT = -1
 Hits = dict[str, NDArray[np.int64]]
@@ -33,6 +32,10 @@ class Form:
     in_code: bool = False
     """Whether it counts inside Markdown code and TeX formulas too."""
 
+    @cached_property
+    def compiled(self) -> re.Pattern[str]:
+        return re.compile(self.pattern)
+
 
 _BEFORE, _AFTER = 16, 400  # bytes
 _HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
@@ -41,7 +44,8 @@ _CONTROLS = "".join(chr(point) for point in (*range(0x20), *range(0x7F, 0xA0)) i
 # The bytes that continue a UTF-8 character, as Latin-1 and Windows-1252 show them.
 _TRAILS = "".join(sorted({*map(chr, range(0x80, 0xC0)), *bytes(range(0x80, 0xA0)).decode("cp1252", "ignore")}))
 _TAGS = "a|b|i|u|p|em|strong|span|div|font|small|big|sub|sup|center|ul|ol|li|table|tbody|tr|td|th|h[1-6]|blockquote"
-_TAGS += "|html|head|body|script|style|iframe|img|meta|link|input|section|article|nav|ref|nowiki|gallery|onlyinclude"
+_TAGS += "|html|head|body|script|style|iframe|img|meta|link|input|section|article|nav"
+_TAGS += "|ref|nowiki|gallery|onlyinclude|includeonly|noinclude|chem|poem"
 _TEMPLATES = "cite|citation|infobox|lang|convert|formatnum|main|reflist|see also|fact|flag|ipa|noteta|defaultsort"
 _NAMESPACES = "file|image|category|template|wikipedia|文件|檔案|分类|分類"
 
@@ -75,7 +79,8 @@ FORMS = (
         "html",
         "<",
         "/!abcdefghilmnopstuABCDFHILOPSTU",
-        rf"(?i)</(?:{_TAGS})>|<[bh]r ?/?>|<(?:{_TAGS})\s+[a-z-]+=[\"'\w]|<!--\s?\w|<!doctype html",
+        rf"(?i)</(?:{_TAGS})>|<[bh]r ?/?>|<(?:{_TAGS})\s+[a-z-]+=[\"'\w]|<!--\s?\w|<!doctype html"
+        rf"|(?<![a-z\d])<(?:{_TAGS})>(?=[\w<])",  # Prose that names a tag goes on with a space, and List<b> is a type.
     ),
     Form(
         "html",
@@ -94,7 +99,8 @@ FORMS = (
         "empty_brackets",
         "(",
         "),; ",
-        rf"(?<=[^\W_] )(?<!function )(?<!for )(?<!\bin )\([ ,;]*\)(?=[,.](?!\w)| [^\W\d_])"
+        r"(?<=[^\W_] )(?<!function )(?<!return )(?<!comma )(?<!colon )(?<!for )(?<!\bin )"
+        r"\([ ,;]*\)(?=[,.](?!\w)| [^\W\d_])"
         rf"|(?<=[{_HAN}])\([ ,;，；]*\)(?=[{_CJK}])",
     ),
     Form("control_characters", "", _CONTROLS, r"(?s).", in_code=True),
@@ -111,11 +117,11 @@ FORMS = (
         "mojibake",
         "",
         "\ufffd锟锛銆鐨",
-        r"\ufffd|锟斤拷|锛[屽岃屼屾岀岄孿]|銆[傚傝備傛傜傞]|鐨[勪勫勬勭勮勯]",
+        r"\ufffd|锟斤拷|锛[屼屽屾岀岃岄]|銆[備傚傛傜傝傞]|鐨[勪勫勬勭勮勯]",
         in_code=True,
     ),
 )
-_URL_TRIGGER = (":", "/")
+_TRIGGERS = ((":", "/"), ("", "`$"), *((form.firsts, form.seconds) for form in FORMS))  # URLs, code, and the forms
 _URL = re.compile(rb"://[!-~]*")
 _CODE = re.compile(rb"```.*?```|`[^`\n]+`|\$\$[^$]+\$\$|\$(?![\s\d])[^$\n]{1,300}(?<!\s)\$", re.DOTALL)
 
@@ -123,13 +129,14 @@ _CODE = re.compile(rb"```.*?```|`[^`\n]+`|\$\$[^$]+\$\$|\$(?![\s\d])[^$\n]{1,300
 def detect(texts: pa.Array, patterns: dict[str, str]) -> tuple[Hits, pa.Array]:
     """The hits of every detector and of the user's patterns, and each text's character counts."""
     text = utf8(texts)
-    found = scan(text, _triggers())
+    found = scan(text, _TRIGGERS)
     hits = {form.detector: np.full(len(texts), NO_HIT) for form in FORMS}
-    for bit, form in enumerate(FORMS):
-        _match(form, text, found.places[found.triggers & 1 << bit != 0], hits[form.detector])
+    urls, code_marks, *places = (_Places(text, found, trigger) for trigger in range(len(_TRIGGERS)))
+    for form, its_places in zip(FORMS, places, strict=True):
+        _match(form, text, its_places, code_marks, hits[form.detector])
     visible = found.kinds.sum(axis=1) - found.kinds[:, BLANK]
     ornaments, middles = found.kinds[:, ORNAMENT], np.diff(text.offsets) // 2
-    hits["url_spam"] = _url_spam(text, found)
+    hits["url_spam"] = _url_spam(text, urls)
     hits["symbol_spam"] = np.where((ornaments >= 10) & (ornaments > 0.3 * visible), middles, NO_HIT)
     hits["repetition"] = np.where(found.novelty < 0.5, middles, NO_HIT)
     # A Chinese character says about as much as three letters.
@@ -139,36 +146,52 @@ def detect(texts: pa.Array, patterns: dict[str, str]) -> tuple[Hits, pa.Array]:
     return hits, found.characters
 
 
-@cache
-def _triggers() -> Words:
-    return trigger_table([*((form.firsts, form.seconds) for form in FORMS), _URL_TRIGGER])
+class _Places:
+    """Where one trigger fired, by text."""
+
+    def __init__(self, text: Utf8, found: Scan, trigger: int) -> None:
+        self._places, self._offsets = found.places[found.triggers & 1 << trigger != 0], text.offsets
+        self._bounds = np.searchsorted(self._places, text.offsets)
+        self.counts = np.diff(self._bounds)
+
+    def of(self, row: int) -> list[int]:
+        return list((self._places[self._bounds[row] : self._bounds[row + 1]] - self._offsets[row]).tolist())
 
 
-def _match(form: Form, text: Utf8, places: Offsets, hits: NDArray[np.int64]) -> None:
+def _document(text: Utf8, row: int) -> memoryview:
+    return text.data.data[text.offsets[row] : text.offsets[row + 1]]
+
+
+def _match(form: Form, text: Utf8, places: _Places, code_marks: _Places, hits: NDArray[np.int64]) -> None:
     """Try the form at each text's places, until it matches."""
-    match, data, lead = re.compile(form.pattern).match, text.data.data, 1 if form.firsts else 0
-    bounds = np.searchsorted(places, text.offsets)
-    for row in np.flatnonzero((np.diff(bounds) > 0) & (hits == NO_HIT)).tolist():
-        start = int(text.offsets[row])
-        document = data[start : text.offsets[row + 1]]
-        code: Sequence[int] | None = () if form.in_code else None
-        for at in (places[bounds[row] : bounds[row + 1]] - start).tolist():
+    for row in np.flatnonzero((places.counts > 0) & (hits == NO_HIT)).tolist():
+        document = _document(text, row)
+        code: list[int] | None = [] if form.in_code else None
+        for at in places.of(row):
             before = "\n" + str(document[max(at - _BEFORE, 0) : at], "utf-8", "ignore")
-            if match(before + str(document[at : at + _AFTER], "utf-8", "ignore"), len(before) - lead):
-                if code is None:
-                    code = [edge for span in _CODE.finditer(document) for edge in span.span()]
+            window = before + str(document[at : at + _AFTER], "utf-8", "ignore")
+            if form.compiled.match(window, len(before) - bool(form.firsts)):
+                code = _code_edges(document, code_marks.of(row)) if code is None else code
                 if bisect_right(code, at) % 2 == 0:
                     hits[row] = at
                     break
 
 
-def _url_spam(text: Utf8, found: Scan) -> NDArray[np.int64]:
+def _code_edges(document: memoryview, marks: list[int]) -> list[int]:
+    """The start and the end of each stretch of Markdown code or TeX, in order."""
+    edges: list[int] = []
+    for mark in marks:
+        if (not edges or mark >= edges[-1]) and (span := _CODE.match(document, mark)):
+            edges += span.span()
+    return edges
+
+
+def _url_spam(text: Utf8, places: _Places) -> NDArray[np.int64]:
     """Five URLs or more, which make up over half of the text."""
-    places = found.places[found.triggers & 1 << len(FORMS) != 0]
-    bounds, sizes = np.searchsorted(places, text.offsets), np.diff(text.offsets)
-    hits = np.full(len(sizes), NO_HIT)
-    for row in np.flatnonzero(np.diff(bounds) >= 5).tolist():
-        urls = _URL.findall(text.data.data[text.offsets[row] : text.offsets[row + 1]])
-        if len(urls) >= 5 and sum(map(len, urls)) + len("https") * len(urls) > sizes[row] / 2:
-            hits[row] = places[bounds[row]] - text.offsets[row]
+    hits = np.full(len(places.counts), NO_HIT)
+    for row in np.flatnonzero(places.counts >= 5).tolist():
+        document = _document(text, row)
+        urls = _URL.findall(document)
+        if len(urls) >= 5 and sum(map(len, urls)) + len("https") * len(urls) > len(document) / 2:
+            hits[row] = places.of(row)[0]
     return hits

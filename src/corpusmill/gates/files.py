@@ -1,11 +1,12 @@
 """What `gate_input` observes: how well each file, and each source, could be read."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import read_column, read_table
@@ -51,23 +52,32 @@ def observe_files(job: Job[None], out: Path) -> None:
     (out / "observations.json").write_text(observations.model_dump_json(), encoding="utf-8")
 
 
-def _examples(files: Sequence[File], job: Job[Any]) -> list[Example]:
-    """Rejected records of the first few files: one of each before a second of any."""
-    found: dict[tuple[str, str], list[Example]] = {(file["source"], file["file"]): [] for file in files[:EXAMPLES]}
+def _examples(files: Sequence[File], job: Job[None]) -> list[Example]:
+    """Records of the first few files that gave no document: one of each file before a second of any."""
+    found: dict[tuple[str, str], list[dict[str, Any]]] = {(f["source"], f["file"]): [] for f in files[:EXAMPLES]}
     for records, verdicts in zip(job.inputs["records"], job.inputs["verdicts"], strict=True) if found else ():
-        rejected = ~read_kept(verdicts.path)
-        if not rejected.any():
+        dropped = ~read_kept(verdicts.path)
+        if not dropped.any():
             continue
         table = read_table(records.path, ["source", "file", "record", "id", "uid"])
         for name in ("reason", "detail"):
             table = table.append_column(name, read_column(verdicts.path, name))
-        for row in table.filter(rejected).to_pylist():
-            examples = found.get((row["source"], row["file"]))
-            if examples is not None and len(examples) < EXAMPLES:
-                # A parser's complaint may quote the record, and nothing has masked it yet.
-                cause = mask(pa.array([": ".join(filter(None, [row["reason"], row["detail"]]))]))[0].as_py()
-                examples.append(Example(**row, snippet=shortened(cause, 160)))
-    for (source, file), examples in found.items():
-        if not examples:
-            examples.append(Example(source=source, file=file, snippet="no records"))
-    return list(islice((e[i] for i in range(EXAMPLES) for e in found.values() if i < len(e)), EXAMPLES))
+        table = table.filter(dropped)
+        for (source, file), rows in found.items():
+            of_file = table.filter((pc.field("source") == source) & (pc.field("file") == file))
+            # A damaged record says what is wrong with it, which a redirect or a blank one does not.
+            for explained in (pc.field("detail").is_valid(), pc.field("detail").is_null()):
+                rows += of_file.filter(explained)[:EXAMPLES].to_pylist()
+
+    by_file = []
+    for (source, file), rows in found.items():
+        telling = [row for row in rows if row["detail"]] or rows
+        examples = [Example(**row, snippet=_cause(row)) for row in telling[:EXAMPLES]]
+        by_file.append(examples or [Example(source=source, file=file, snippet="no records")])
+    return [example for turn in zip_longest(*by_file) for example in turn if example][:EXAMPLES]
+
+
+def _cause(row: dict[str, Any]) -> str:
+    """A parser's complaint may quote the record, and nothing has masked that yet."""
+    cause = ": ".join(filter(None, [row["reason"], row["detail"]]))
+    return shortened(mask(pa.array([cause]))[0].as_py(), 200)

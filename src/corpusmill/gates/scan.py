@@ -1,7 +1,6 @@
 """The one pass over the text: it counts characters, estimates repetition, and finds where a pattern is worth trying."""
 
 import unicodedata
-from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -15,9 +14,12 @@ from corpusmill.text.characters import ALONE, JOINING, POINT, SYMBOL, character_
 from corpusmill.text.jit import kernel
 
 Words = NDArray[np.uint32]
+Triggers = tuple[tuple[str, str], ...]
+"""Up to 16 pairs: the characters that may come first ("" for any), and those that may follow one of them."""
 
 BLANK, LETTER, IDEOGRAPH, PUNCTUATION, ORNAMENT = KINDS = range(5)
 _ORNAMENTS = "!#$%&*?@~"
+_RADICALS = slice(0x2E80, 0x2FE0)  # Unicode calls them symbols; text from PDFs has them in place of characters.
 _BOX_DRAWING = slice(0x2500, 0x2580)
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -35,24 +37,24 @@ class Scan(NamedTuple):
     """For each place, a bit for each trigger that fired."""
 
 
-def trigger_table(triggers: Sequence[tuple[str, str]]) -> Words:
-    """A trigger is the characters that may come first ("" for any), and those that may follow. There is room for 16."""
-    table = np.zeros(0x110000, np.uint32)
-    for bit, (firsts, seconds) in enumerate(triggers):
-        table[list(map(ord, firsts)) or slice(None)] |= np.uint32(1 << 16 + bit)
-        table[list(map(ord, seconds))] |= np.uint32(1 << bit)
-    return table
-
-
-def scan(text: Utf8, triggers: Words) -> Scan:
+def scan(text: Utf8, triggers: Triggers) -> Scan:
     data, offsets = text
     count, room = len(offsets) - 1, len(data) + 1  # Pages that are never written cost no memory.
     kinds, novelty = np.zeros((count, len(KINDS)), np.int64), np.ones(count)
     packed, ends = np.empty(room, np.uint32), np.zeros_like(offsets)
     places, fired = np.empty(room, np.int64), np.empty(room, np.uint32)
-    found = _scan(data, offsets, triggers, _kind_table(), kinds, novelty, packed, ends, places, fired)
+    found = _scan(data, offsets, _trigger_table(triggers), _kind_table(), kinds, novelty, packed, ends, places, fired)
     buffers = [None, pa.py_buffer(ends * packed.itemsize), pa.py_buffer(packed[: ends[-1]])]
     return Scan(kinds, novelty, pa.Array.from_buffers(pa.large_binary(), count, buffers), places[:found], fired[:found])
+
+
+@cache
+def _trigger_table(triggers: Triggers) -> Words:
+    table = np.zeros(0x110000, np.uint32)
+    for bit, (firsts, seconds) in enumerate(triggers):
+        table[list(map(ord, firsts)) or slice(None)] |= np.uint32(1 << 16 + bit)
+        table[list(map(ord, seconds))] |= np.uint32(1 << bit)
+    return table
 
 
 @cache
@@ -66,7 +68,7 @@ def _kind_table() -> Bytes:
         ORNAMENT if character in _ORNAMENTS or unicodedata.category(character) == "So" else PUNCTUATION
         for character in map(chr, (table[symbols] & POINT).tolist())
     ]
-    kinds[_BOX_DRAWING] = PUNCTUATION
+    kinds[_RADICALS], kinds[_BOX_DRAWING] = IDEOGRAPH, PUNCTUATION
     return kinds
 
 

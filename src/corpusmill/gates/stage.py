@@ -1,16 +1,15 @@
 """The four gates. Each measures, and then runs a Great Expectations suite on its measurements."""
 
-import difflib
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from corpusmill.contract.graph import Corpus, Graph, Product
 from corpusmill.contract.patterns import Pattern
 from corpusmill.contract.settings import Section, Share
-from corpusmill.contract.stage import Inputs, Output, Publication, Stage, Step
-from corpusmill.gates.suites import GATES, Range, Suite, between, load_suite, with_limits
+from corpusmill.contract.stage import Files, Inputs, Output, Publication, Stage, Step
+from corpusmill.gates.suites import GATES, Range, Suite, between, check_limit, load_suite, suggestion, with_limits
 
 DETECTORS = (
     "wiki_variant_markup",
@@ -27,7 +26,15 @@ DETECTORS = (
 AGGREGATES = ("character_entropy", "entropy_efficiency", "compression_ratio", "duplicate_rate")
 
 _WORK = "corpusmill.gates"
-_WITHOUT_DEFAULT_LIMIT = ("bytes", "share_kept", *AGGREGATES)
+# These are checked only where the recipe gives a limit. A bare number replaces the bound that stands here.
+_UNLIMITED = {
+    "bytes": between("bytes", min_value=0),
+    "share_kept": between("share_kept", min_value=0, unit="share"),
+    "character_entropy": between("character_entropy", min_value=0),
+    "entropy_efficiency": between("entropy_efficiency", min_value=0),
+    "compression_ratio": between("compression_ratio"),
+    "duplicate_rate": between("duplicate_rate", unit="share", advice="Remove copies with `exact_dedup: {}`."),
+}
 _GROUP_SHARES = ("source_share:", "language_share:")
 
 
@@ -44,27 +51,39 @@ class GateSettings(Section):
     detectors: tuple[Detector, ...] = ()
     """Patterns to count beside the built-in detectors."""
 
+    suites: tuple[str, ...] = ()
+    """Your own Great Expectations suites for `gate_corpus`, as paths to JSON files."""
+
+    @field_validator("suites", mode="before")
+    @classmethod
+    def _listed(cls, given: object) -> object:
+        return [given] if isinstance(given, str) else given
+
     @model_validator(mode="after")
-    def _check_names(self) -> Self:
+    def _check_limits(self) -> Self:
         if not (self.limits or self.detectors):
             return self
-        suites = {name: expectation for gate in GATES for name, expectation in load_suite(gate).items()}
-        known = [*suites, *_WITHOUT_DEFAULT_LIMIT]
+        known = {name: expectation for gate in GATES for name, expectation in load_suite(gate).items()} | _UNLIMITED
         for detector in self.detectors:
             if detector.name in known:
                 raise ValueError(f"detectors: the name {detector.name!r} is taken")
-            known.append(detector.name)
-        for name in self.limits:
-            if name not in known and not name.startswith(_GROUP_SHARES):
-                nearest = difflib.get_close_matches(name.lower(), known, n=1)
-                hint = f"Did you mean {nearest[0]!r}?" if nearest else f"The names are: {', '.join(known)}."
-                raise ValueError(f"limits: nothing is measured as {name!r}. {hint}")
+            known[detector.name] = between(detector.name, unit="share")
+        for name, limit in self.limits.items():
+            if name.startswith(_GROUP_SHARES):
+                if not isinstance(limit, Range):
+                    raise ValueError(f"limits.{name}: say which way, as {{min: {limit}}} or {{max: {limit}}}")
+                known[name] = between(name, unit="share")
+            elif name not in known:
+                raise ValueError(f"limits: nothing is measured as {name!r}. {suggestion(name, list(known))}")
+            check_limit(with_limits(known, {name: limit})[name])
         return self
 
 
 @dataclass(frozen=True)
 class Surveying:
     detectors: tuple[str, ...]
+    languages: tuple[str, ...]
+    """Those that the recipe keeps: each has a share, even where that is 0."""
     cleaned: bool
     masks_pii: bool
 
@@ -86,7 +105,14 @@ def declare_input_gate(settings: GateSettings, corpus: Corpus, file_counts: Outp
 
 def declare_corpus_gate(settings: GateSettings, corpus: Corpus, graph: Graph) -> None:
     steps = survey_steps(settings, corpus)
-    inputs = {"observations": steps[-1].output("observations"), "measurements": corpus.measurements}
+    observations = steps[-1].output("observations")
+    inputs: Inputs = {"observations": observations, "measurements": corpus.measurements}
+    if settings.suites:
+        tables = {"records": corpus.records, "language": corpus.language, "verdicts": corpus.verdicts}
+        shared = {**corpus.current_text, **tables, "observations": observations}
+        steps.append(Step("gate_corpus.documents", f"{_WORK}.documents:sample_documents", 1, shared=shared))
+        suites = [Files(path, "gates.suites") for path in settings.suites]
+        inputs = {**inputs, "suites": suites, "documents": steps[-1].output("documents")}
     check = _check("gate_corpus", corpus_suite(settings, cleaned=corpus.text != corpus.raw_text), inputs)
     doc = "Runs the detectors before and after cleaning, and stops the run if the release would be over a limit."
     graph.add(Stage("gate_corpus", doc, [*steps, check], verdict=check.output("verdict")))
@@ -124,7 +150,7 @@ def survey_steps(settings: GateSettings, corpus: Corpus) -> list[Step]:
         "gate_corpus.survey",
         f"{_WORK}.survey:survey",
         1,
-        Surveying((*DETECTORS, *patterns), cleaned, corpus.masks_pii),
+        Surveying((*DETECTORS, *patterns), corpus.languages or (), cleaned, corpus.masks_pii),
         shared={**tallies, **records, **corpus.current_text, "raw_text": corpus.raw_text},
     )
     return [*scans.values(), tally, survey]
@@ -135,8 +161,8 @@ def corpus_suite(settings: GateSettings, *, cleaned: bool) -> Suite:
     advice = "Remove what it finds with a pattern under `clean.rules`."
     suite |= {detector.name: between(detector.name, unit="share", advice=advice) for detector in settings.detectors}
     for name in settings.limits:
-        if name in _WITHOUT_DEFAULT_LIMIT or name.startswith(_GROUP_SHARES):
-            suite[name] = between(name, unit="share" if "share" in name or name.endswith("rate") else "")
+        if name in _UNLIMITED or name.startswith(_GROUP_SHARES):
+            suite[name] = _UNLIMITED.get(name) or between(name, unit="share")
     return with_limits(suite, {detector.name: detector.limit for detector in settings.detectors} | settings.limits)
 
 

@@ -3,12 +3,17 @@
 An expectation's `meta` holds what Great Expectations has no field for; docs/gates.md lists the keys.
 """
 
+import difflib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
-from typing import Any
+from typing import Any, Self
+
+from pydantic import model_validator
 
 from corpusmill.contract.settings import Section
+from corpusmill.gates.verdict import number
+from corpusmill.text.display import shortened
 
 GATES = ("gate_input", "gate_corpus", "gate_tokens", "gate_model")
 
@@ -23,6 +28,12 @@ class Range(Section):
     max: float | None = None
     """The highest value that passes."""
 
+    @model_validator(mode="after")
+    def _check_given(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("give `min`, `max` or both")
+        return self
+
 
 def load_suite(gate: str, *, cleaned: bool = True) -> Suite:
     text = files("corpusmill.expectations").joinpath(f"{gate}.json").read_bytes()
@@ -35,9 +46,43 @@ def load_suite(gate: str, *, cleaned: bool = True) -> Suite:
     return suite
 
 
-def between(measurement: str, **meta: str) -> Expectation:
+def between(measurement: str, min_value: float | None = None, **meta: str) -> Expectation:
     """An expectation whose limit is yet to be set."""
-    return {"type": "expect_column_values_to_be_between", "kwargs": {"column": measurement}, "meta": meta}
+    kwargs = {"column": measurement} | ({} if min_value is None else {"min_value": min_value})
+    return {"type": "expect_column_values_to_be_between", "kwargs": kwargs, "meta": meta}
+
+
+def check_limit(expectation: Expectation) -> None:
+    kwargs = expectation["kwargs"]
+    name, bounds = kwargs["column"], [kwargs[end] for end in ("min_value", "max_value") if end in kwargs]
+    if bounds != sorted(bounds):
+        raise ValueError(f"limits.{name}: no value lies from {bounds[0]:g} to {bounds[1]:g}. Give `min` and `max`.")
+    if expectation["meta"].get("unit") == "share" and not all(0 <= bound <= 1 for bound in bounds):
+        raise ValueError(f"limits.{name}: it is a share from 0 to 1, so write 5% as 0.05")
+
+
+def is_blocking(expectation: Expectation) -> bool:
+    return bool(expectation.get("severity", "critical") == "critical")
+
+
+def describe_limit(expectation: Expectation, is_share: bool = False) -> str:
+    kwargs = {key: value for key, value in expectation["kwargs"].items() if value is not None and key != "column"}
+    bounds = {end: kwargs.pop(f"{end}_value") for end in ("min", "max") if f"{end}_value" in kwargs}
+    shown = {end: number(b, is_share) if isinstance(b, int | float) else str(b) for end, b in bounds.items()}
+    signs = {
+        "min": ">" if kwargs.pop("strict_min", False) else "≥",
+        "max": "<" if kwargs.pop("strict_max", False) else "≤",
+    }
+    if len(bounds) == 2:
+        parts = [" to ".join(dict.fromkeys(shown.values()))]
+    else:
+        parts = [f"{signs[end]} {bound}" for end, bound in shown.items()]
+    return shortened(", ".join([*parts, *(f"{key} {value}" for key, value in kwargs.items())]), 80)
+
+
+def suggestion(name: str, known: Sequence[str]) -> str:
+    nearest = difflib.get_close_matches(name.lower(), known, n=1)
+    return f"Did you mean {nearest[0]!r}?" if nearest else f"The names are: {', '.join(known)}."
 
 
 def with_limits(suite: Suite, limits: Mapping[str, float | Range]) -> Suite:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -69,13 +69,13 @@ class _Group:
 
 
 def survey(job: Job[Surveying], out: Path) -> None:
-    settings, groups, examples = job.settings, _sum_shards(job.paths("tally")), collect_examples(job)
+    settings, groups, examples = job.settings, _sum_shards(job), collect_examples(job)
 
-    def figures(view: str, by: str, names: Any) -> dict[str, Figures]:
+    def figures(view: str, by: str, names: Iterable[str]) -> dict[str, Figures]:
         return {name: groups[view, by, name].figures(settings.detectors) for name in names}
 
     sources = [name for view, by, name in groups if (view, by) == ("raw", "source")]
-    languages = sorted({name for _, by, name in groups if by == "language"})
+    languages = sorted({name for _, by, name in groups if by == "language"} | set(settings.languages))
     views = {
         view: View(
             overall=figures(view, "all", [""])[""],
@@ -91,9 +91,9 @@ def survey(job: Job[Surveying], out: Path) -> None:
     (out / "report.json").write_text(json.dumps({"tables": list(_tables(views))}))
 
 
-def _sum_shards(paths: list[Path]) -> dict[tuple[str, str, str], _Group]:
+def _sum_shards(job: Job[Surveying]) -> dict[tuple[str, str, str], _Group]:
     """By view, kind of group and name. Languages that the release lacks are one group, since a crawl has a hundred."""
-    documents, released = 0, set()
+    paths, documents, released = job.paths("tally"), 0, set(job.settings.languages)
     for path in paths:
         for row in read_table(path, ["view", "language", "sums"]).to_pylist():
             documents += dict(row["sums"])["documents"] if row["view"] == "raw" else 0

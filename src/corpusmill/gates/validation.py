@@ -18,6 +18,12 @@ if TYPE_CHECKING:
     from great_expectations.core import ExpectationValidationResult
 
 
+def parse_suite(suite: dict[str, Any]) -> list[Expectation]:
+    """The expectations as the library would save them. It raises many kinds of error for a suite that it refuses."""
+    parsed = gx.ExpectationSuite(**{"name": "suite", **suite})
+    return [dict(expectation.configuration.to_json_dict()) for expectation in parsed.expectations]
+
+
 def validate(expectations: Sequence[Expectation], frame: Any) -> list["ExpectationValidationResult"]:
     """The results on a pandas frame, in the order of the expectations."""
     if not expectations:

@@ -1,13 +1,12 @@
 """What a gate found, and how a failure reads in the log."""
 
 import shlex
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from corpusmill.text.display import visible
+from corpusmill.text.display import aligned, visible
 
 EXAMPLES = 5
 
@@ -46,6 +45,8 @@ class Check(BaseModel):
     observed: str
     limit: str
     is_share: bool = False
+    adjustable: bool = False
+    """Whether another limit under `gates.limits` is a fair way past a failure."""
     description: str = ""
     advice: str = ""
     evidence: Evidence = Evidence()
@@ -77,22 +78,20 @@ def describe_failure(
     """`published` names the versions that the run made before this gate; `latest` is the newest of the gated kind."""
     failures = verdict.failures
     consequence = _consequence(verdict.gate, enforced, published, latest)
-    blocks = [
-        [f"{verdict.gate} failed: {len(failures)} of {len(verdict.checks)} expectations. {consequence}"],
-        check_table(failures, latest, measured_in_latest),
-    ]
+    blocks = [check_table(failures, latest, measured_in_latest)]
     for check in failures:
-        heading = [f"  {visible(check.name)}"] if len(failures) > 1 else []
-        remark = " ".join(filter(None, [check.evidence.note, check.advice]))
-        parts = [part for part in (example_lines(check.evidence.examples), remark and [f"  {visible(remark)}"]) if part]
-        blocks += [heading + parts[0], *parts[1:]] if parts else []
+        remark = visible(f"{check.evidence.note} {check.advice}".strip())
+        parts = [part for part in (example_lines(check.evidence.examples), [remark]) if any(part)]
+        if parts and len(failures) > 1:
+            parts[0].insert(0, f"{visible(check.name)}:")
+        blocks += parts
     closing = []
-    if adjustable := next((check.name for check in failures if verdict.measurements.get(check.name) is not None), None):
-        closing.append(f"  If this is as it should be, set `gates.limits.{visible(adjustable)}` in the recipe.")
+    if name := next((check.name for check in failures if check.adjustable), None):
+        closing.append(f"If this is as it should be, set `gates.limits.{name}` in the recipe.")
     if example := next((e for check in failures for e in check.evidence.examples if e.uid), None):
-        arguments = shlex.join([recipe_file.name, _handle(example)])
-        closing.append(f"  One document: corpusmill explain {visible(arguments)}")
-    return "\n\n".join("\n".join(block) for block in [*blocks, closing] if block)
+        closing.append(f"One document: corpusmill explain {visible(shlex.join([recipe_file.name, _handle(example)]))}")
+    headline = f"{verdict.gate} failed: {len(failures)} of {len(verdict.checks)} expectations. {consequence}"
+    return "\n\n".join([headline, *("\n".join(f"  {line}" for line in block) for block in [*blocks, closing] if block)])
 
 
 def check_table(checks: Sequence[Check], latest: str | None, measured: Mapping[str, float | None]) -> list[str]:
@@ -101,24 +100,14 @@ def check_table(checks: Sequence[Check], latest: str | None, measured: Mapping[s
     if latest and any(check.name in measured for check in checks):
         rows[0].append(f"in {latest.rpartition('/')[2]}")
         for row, check in zip(rows[1:], checks, strict=True):
-            row.append(number(measured.get(check.name), check.is_share))
+            row.append(number(measured[check.name], check.is_share) if check.name in measured else "")
     return aligned(rows)
 
 
 def example_lines(examples: Sequence[Example]) -> list[str]:
-    return aligned(
-        [_handle(e), f"{e.source}/{e.file}{'' if e.record is None else f':{e.record}'}", e.snippet] for e in examples
-    )
-
-
-def aligned(rows: Iterable[Sequence[str]]) -> list[str]:
-    """Indented lines whose columns line up in a terminal, where a Chinese character is two cells wide."""
-    cells = [[visible(cell) for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-    return [
-        "  " + "".join(c + " " * (w - _width(c) + 3) for c, w in zip(row, widths, strict=True) if w).rstrip()
-        for row in cells
-    ]
+    places = [f"{e.source}/{e.file}" + ("" if e.record is None else f":{e.record}") for e in examples]
+    rows = [[_handle(e), place, e.snippet] for e, place in zip(examples, places, strict=True)]
+    return aligned(rows if any(handle for handle, *_ in rows) else [row[1:] for row in rows])
 
 
 def number(value: float | None, is_share: bool = False) -> str:
@@ -141,7 +130,3 @@ def _handle(example: Example) -> str:
     """The document's own id where it is fit to type, or else its uid."""
     own = example.id or ""
     return own if 0 < len(own) <= 64 and own.isprintable() and not own.startswith("-") else example.uid or ""
-
-
-def _width(text: str) -> int:
-    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)

@@ -1,0 +1,48 @@
+"""`corpusmill audit`."""
+
+import glob
+import re
+from itertools import count, takewhile
+from pathlib import Path, PurePath
+from typing import Annotated, Any
+
+import typer
+
+
+def audit(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders, globs or URLs.")],
+    pattern: Annotated[list[str] | None, typer.Option(help="An RE2 expression to try as a detector.")] = None,
+    recipe: Annotated[Path | None, typer.Option(help="Take `clean` and the detectors from this recipe.")] = None,
+    format: Annotated[str | None, typer.Option(help="The format, where the files' names do not tell it.")] = None,
+    text_field: Annotated[list[str] | None, typer.Option(help="The field that holds the text.")] = None,
+    encoding: Annotated[str, typer.Option(help="The encoding of text files.")] = "utf-8",
+    sample: Annotated[float, typer.Option(help="Look at this share of the documents.")] = 1,
+    examples: Annotated[int, typer.Option(min=0, max=5, help="Snippets to show for each detector.")] = 3,
+    workers: Annotated[int, typer.Option(min=1, help="Processes to work in.")] = 1,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Show what the detectors find in any files, what cleaning would fix, and what no detector covers yet."""
+    from corpusmill.pipeline.workers import Workers
+    from corpusmill.recipe import load_recipe
+    from corpusmill.reports import audit as report
+
+    reading = {"format": format, "text_field": text_field or ["text"], "encoding": encoding}
+    sources = [{"name": name, "path": path, **reading} for name, path in _named(paths).items()]
+    own: dict[str, Any] = load_recipe(recipe).model_dump(mode="json", include={"clean", "gates"}) if recipe else {}
+    gates = own.get("gates", {})
+    trials = [{"name": f"pattern_{i}", "pattern": expression} for i, expression in enumerate(pattern or (), start=1)]
+    gates["detectors"] = [*gates.get("detectors", ()), *trials]
+    with Workers(workers if workers > 1 else 0) as pool:
+        found = report.audit(sources, {"clean": own.get("clean") or {}, "gates": gates, "sample": sample}, pool)
+    typer.echo(found.model_dump_json() if as_json else report.describe_audit(found, examples))
+
+
+def _named(paths: list[str]) -> dict[str, str]:
+    """Each path is a source, named after its last part that is no glob."""
+    named: dict[str, str] = {}
+    for path in paths:
+        whole = path if "://" in path else str(Path(path).expanduser().absolute())
+        last = PurePath(*takewhile(lambda part: not glob.has_magic(part), PurePath(whole).parts)).name
+        stem = re.sub(r"[^\w-]+", "_", last.partition(".")[0]).lstrip("-")[:80] or "files"
+        named[next(name for i in count(1) if (name := f"{stem}-{i}" if i > 1 else stem) not in named)] = whole
+    return named
