@@ -32,7 +32,7 @@ class Model:
 
     def top(self, texts: pa.Array) -> tuple[list[str | None], Probabilities]:
         """Each text's likeliest label and its probability: None and 0 where the model knows nothing in the text."""
-        found = list(self._predict(texts, 1))
+        found = list(self.predict(texts, 1))
         return (
             [labels[0].removeprefix(LABEL_PREFIX) if labels else None for labels, _ in found],
             _probabilities([values[0] if labels else 0 for labels, values in found]),
@@ -43,7 +43,7 @@ class Model:
         wanted = self.native.labels[self.labels.index(label)]
         # A hierarchical softmax leaves out the labels that are very unlikely.
         return _probabilities(
-            [values[labels.index(wanted)] if wanted in labels else 0 for labels, values in self._predict(texts, -1)]
+            [values[labels.index(wanted)] if wanted in labels else 0 for labels, values in self.predict(texts, -1)]
         )
 
     def save(self, path: Path) -> None:
@@ -52,7 +52,8 @@ class Model:
         with path.open("ab") as file:
             file.write(self.note)
 
-    def _predict(self, texts: pa.Array, count: int) -> Iterator[tuple[list[str], Probabilities]]:
+    def predict(self, texts: pa.Array, count: int) -> Iterator[tuple[list[str], Probabilities]]:
+        """Each text's `count` likeliest labels (-1: all) and their probabilities, as fastText gives them."""
         for start in range(0, len(texts), _BATCH):
             # The public `predict` takes only `str`, which costs a decoding and an encoding of every text.
             lines = _lines(texts.slice(start, _BATCH))

@@ -85,7 +85,7 @@ class Identifier:
     def label(self, samples: Samples) -> Labels:
         """Labels that mean one language pool their probabilities."""
         languages, scores = [], []
-        found = self._model._predict(samples.texts, _CANDIDATES)
+        found = self._model.predict(samples.texts, _CANDIDATES)
         for (labels, probabilities), script in zip(found, _scripts(samples.letters).tolist(), strict=True):
             meanings, pooled = self._meanings[script], {UNDETERMINED: 0.0}
             for label, probability in zip(labels, probabilities.tolist(), strict=True):
@@ -119,4 +119,4 @@ def _scripts(letters: Letters) -> NDArray[np.int64]:
 
 def _has_two_scripts(letters: Letters) -> Mask:
     """A model can be sure of Chinese in a text that is half English, since each character counts for so much."""
-    return 8 * np.minimum(letters.ascii, letters.total - letters.ascii) > letters.total
+    return 8 * np.minimum(letters.latin, letters.total - letters.latin) > letters.total
