@@ -23,7 +23,7 @@ from corpusmill.filters.perplexity.preparation import as_units
 
 REFERENCES = {
     "en": ["enwiki", "tinyshakespeare"],
-    "zh": ["zhwiki", "zhwiki_2020", "zhwiki_dirty_blocks", "web_hplt", "toxicity", "benchmarks"],
+    "zh": ["zhwiki", "zhwiki_2020", "zhwiki_dirty_blocks", "web_hplt", "toxicity", "benchmarks", "web_pages"],
 }
 CORPORA = {"en": "web_main_content", "zh": "zhwiki_passages"}
 

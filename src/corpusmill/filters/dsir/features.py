@@ -1,4 +1,8 @@
-"""DSIR's features: each unit, and each pair of neighbouring units, hashed into one of a fixed number of buckets."""
+"""DSIR's features: each word, and each pair of neighbouring words, hashed into one of a fixed number of buckets.
+
+A word is a unit of the text kernel, or a punctuation mark. Without those the weights tell prose from web pages less
+well, and agree less with the paper's.
+"""
 
 from typing import NamedTuple
 
@@ -8,7 +12,8 @@ from numpy.typing import NDArray
 
 from corpusmill.text.buffers import Hashes, Offsets
 from corpusmill.text.jit import inline, kernel
-from corpusmill.text.units import units
+from corpusmill.text.units import Hashed, spaced_units
+from corpusmill.text.words import hashed_words
 
 Counts = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -23,15 +28,19 @@ class Totals(NamedTuple):
 
 def count_features(texts: pa.Array, buckets: int) -> Counts:
     counts = np.zeros(buckets, np.int64)
-    _count(*units(texts), counts)
+    _count(*_words(texts), counts)
     return counts
 
 
 def total_over_features(texts: pa.Array, values: Floats) -> Totals:
     """For each text, the sum of its features' values, which are given by bucket, and how many features it has."""
-    hashes, offsets = units(texts)
+    hashes, offsets = _words(texts)
     sums, variety = _sum(hashes, offsets, values)
     return Totals(sums, np.maximum(2 * np.diff(offsets) - 1, 0), variety)
+
+
+def _words(texts: pa.Array) -> Hashed:
+    return hashed_words(spaced_units(texts, symbols=True))[0]
 
 
 @inline

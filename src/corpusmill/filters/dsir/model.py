@@ -20,7 +20,7 @@ class Weights(NamedTuple):
     plain: Floats
     """The logarithm of each text's importance weight, as the paper has it. It grows with the text's length."""
     normalized: Floats
-    """What that would be for 256 units of such text."""
+    """What that would be for 256 words of such text."""
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from corpusmill.filters.dsir.features import count_features
 from corpusmill.filters.dsir.model import Model, load_model
 from corpusmill.filters.dsir.stage import Reporting
 
-_SAMPLE_DOCUMENTS = 2000
-_SAMPLE_CHARACTERS = 20_000  # of each, so that one book neither fills memory nor decides the result
+_SAMPLE_DOCUMENTS = 1000
+_SAMPLE_CHARACTERS = 4000  # of each, so that one book neither fills memory nor decides the result
 _SHARES = [step / 20 for step in range(1, 21)]
 
 

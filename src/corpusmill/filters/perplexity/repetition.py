@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.text.buffers import Bytes, Offsets, strings, utf8
+from corpusmill.text.buffers import Bytes, Hashes, Offsets, strings, utf8
 from corpusmill.text.jit import kernel
+from corpusmill.text.words import hashed_words
 
 _RECENT_BITS = 10  # A pair is remembered for about this power of two of other pairs.
 _LONGEST_LOOP = 16  # words
@@ -23,36 +24,29 @@ class Repetition(NamedTuple):
 
 
 def find_repetition(prepared: pa.Array) -> Repetition:
-    data, offsets = utf8(prepared)
+    (data, offsets), (words, ends) = utf8(prepared), hashed_words(prepared)
     data = data.copy()
-    return Repetition(strings(data, offsets), *_blank_loops(data, offsets))
+    fresh, looped = _blank_loops(*words, ends, data)
+    return Repetition(strings(data, offsets), np.diff(words.offsets), fresh, looped)
 
 
 @kernel
-def _blank_loops(data: Bytes, offsets: Offsets) -> Offsets:
-    counts = np.zeros((3, len(offsets) - 1), np.int64)
-    recent, last_used = np.zeros(1 << _RECENT_BITS, np.uint64), np.zeros(1 << _RECENT_BITS, np.int64)
-    multiplier, zero = np.uint64(0x9E3779B97F4A7C15), np.uint64(0)
+def _blank_loops(words: Hashes, offsets: Offsets, ends: Offsets, data: Bytes) -> Offsets:
+    """Overwrites loops with spaces. Returns two rows: each text's fresh words, and its looped ones."""
+    counts = np.zeros((2, len(offsets) - 1), np.int64)
+    recent, last_used = np.zeros(1 << _RECENT_BITS, np.uint64), np.full(1 << _RECENT_BITS, -1, np.int64)
     for text in range(len(offsets) - 1):
-        source = data[offsets[text] : offsets[text + 1]]
-        word = previous = zero
-        words = fresh = looped = streak = start = 0
-        for at in range(len(source) + 1):
-            byte = source[at] if at < len(source) else np.uint8(_SPACE)
-            if byte > _SPACE or not (byte == _SPACE or 0x09 <= byte <= 0x0D):  # KenLM's white space
-                word = (word ^ np.uint64(byte | 0x100)) * multiplier
-                continue
-            if at > start:
-                pair = (previous * multiplier + (word ^ word >> np.uint64(32))) * multiplier
-                slot, entry = pair >> np.uint64(64 - _RECENT_BITS), pair + np.uint64(text)
-                repeated, distance = np.int64(recent[slot] == entry), words - last_used[slot]
-                streak = (streak + 1) * (repeated & (distance <= _LONGEST_LOOP))
-                if streak > max(distance, 0) + 1:
-                    looped += 1
-                    for i in range(start, at):
-                        source[i] = _SPACE
-                recent[slot], last_used[slot] = entry, words
-                words, fresh, previous, word = words + 1, fresh + 1 - repeated, word, zero
-            start = at + 1
-        counts[0, text], counts[1, text], counts[2, text] = words, fresh, looped
+        previous, first, fresh, streak = np.uint64(0), offsets[text], 0, 0
+        for i in range(first, offsets[text + 1]):
+            pair = previous * np.uint64(3) + words[i]
+            slot = pair >> np.uint64(64 - _RECENT_BITS)
+            repeated, distance = (recent[slot] == pair) & (last_used[slot] >= first), i - last_used[slot]
+            fresh += not repeated
+            streak = (streak + 1) * (repeated & (distance <= _LONGEST_LOOP))
+            if streak > distance + 1:
+                counts[1, text] += 1
+                for at in range(ends[i - 1], ends[i]):
+                    data[at] = _SPACE
+            recent[slot], last_used[slot], previous = pair, i, words[i]
+        counts[0, text] = fresh
     return counts
