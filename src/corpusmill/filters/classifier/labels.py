@@ -15,6 +15,12 @@ def is_positive(fields: Mapping[str, Any], labelling: Labelling) -> bool | None:
     return None if all(vote is None for vote in votes) else any(votes)
 
 
+def spelled(value: object) -> str:
+    """A label without its case or padding. A blank one, which pandas writes as NaN, is ""."""
+    word = "" if value is None else str(value).strip().casefold()
+    return "" if word == "nan" else word.removesuffix(".0")
+
+
 def _lookup(fields: Mapping[str, Any], name: str) -> Any:
     if name in fields:
         return fields[name]
@@ -23,11 +29,10 @@ def _lookup(fields: Mapping[str, Any], name: str) -> Any:
 
 
 def _read(value: object, labelling: Labelling) -> bool | None:
-    word = "" if value is None else str(value).strip().casefold()
-    if word in ("", "nan"):
+    if not (word := spelled(value)):
         return None
     if labelling.positive_labels:
-        return word in (label.casefold() for label in labelling.positive_labels)
+        return word in map(spelled, labelling.positive_labels)
     if word in _WORDS:
         return _WORDS[word]
     try:
