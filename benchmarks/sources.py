@@ -4,6 +4,7 @@ import bz2
 import gzip
 import json
 import shutil
+import statistics
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -17,7 +18,7 @@ from resiliparse.extract.html2text import extract_plain_text
 from resiliparse.parse.encoding import bytes_to_str, detect_encoding
 
 from benchmarks.data import DATA
-from benchmarks.harness import SETS, cpu_seconds, megabytes, print_table, run_recipe, sample, write_jsonl
+from benchmarks.harness import REPEATS, SETS, cpu_seconds, megabytes, print_table, run_recipe, sample, write_jsonl
 
 SHORT_BYTES = 100
 WARC_COPIES = 10
@@ -25,14 +26,11 @@ WARC_COPIES = 10
 
 def ingest_seconds(folder):
     """The whole stage in a new store: digests of the input, reading, uids, and writing and publishing the shards."""
-
-    def ingest():
-        run_recipe(folder, "ingest", store=tempfile.mkdtemp(dir=folder))
-
-    return cpu_seconds(ingest)
+    _warm_up, *runs = (run_recipe(folder, "ingest", store=f"store-{i}") for i in range(REPEATS + 1))
+    return statistics.median(run.result("ingest").cpu_seconds for run in runs)
 
 
-def short_records(records, count=200_000):
+def short_records(records, count=100_000):
     data = "".join(record["text"] for record in records).encode()
     pieces = (data[start : start + SHORT_BYTES] for start in range(0, len(data), SHORT_BYTES))
     return [{"id": i, "text": piece.decode(errors="ignore")} for i, piece in zip(range(count), pieces, strict=False)]

@@ -42,8 +42,11 @@ def rows_of(records: Records, reading: Reading) -> Iterator[Row]:
             if type(given_url) is str:
                 url = given_url.encode() or None
             if problem is None:
-                if not more_text and type(fields.get(text_field)) is str:
+                kind = None if more_text else type(fields.get(text_field))
+                if kind is str:
                     text = fields.pop(text_field).encode()
+                elif kind is bytes:
+                    text = fields.pop(text_field)
                 else:
                     text = _joined_text(fields, reading.text_field).encode()
                 if not text or text.isspace():
@@ -110,7 +113,11 @@ def _strings(value: object, path: str, *, among_others: bool) -> list[str]:
 
 def _spelled(value: object) -> bytes:
     """An id that is not a string. pandas turns whole numbers into floats when one is missing."""
-    spelled = _to_json(int(value) if isinstance(value, float) and value.is_integer() else value)
+    if type(value) is int or (type(value) is float and value.is_integer()):
+        return b"%d" % value
+    if type(value) is bytes:
+        return value.decode(errors="backslashreplace").encode()
+    spelled = _to_json(value)
     return b"" if spelled == b"null" else spelled.strip(b'"')
 
 

@@ -22,6 +22,7 @@ from corpusmill.sources.streams import as_text, utf8_lines
 
 # The name does not tell the layouts apart: C4 and Dolma call their JSON Lines `.json.gz`.
 _SPANS_LINES = re.compile(r"\ufeff?\s*(\[\s*[{\]]|\{[ \t]*[\r\n]\s*\")")
+_WINDOW_CHARACTERS = 1 << 20
 _SPACE = re.compile(r"[ \t\r\n]*")
 # Python writes NaN for a missing number, and hand-made files hold raw tabs. msgspec takes neither.
 _TOLERANT = json.JSONDecoder(strict=False)
@@ -52,7 +53,8 @@ def _unusual_line(line: bytes, encoding: str) -> Fields | NoDocument:
     except UnicodeError:
         return undecodable(encoding)
     except json.JSONDecodeError as error:
-        return NoDocument("invalid_json", f"it is not JSON at column {error.colno}: {error.msg.removesuffix(' at')}")
+        cause = "each record needs a line of its own, ended by LF or CRLF" if error.msg == "Extra data" else error.msg
+        return NoDocument("invalid_json", f"it is not JSON at column {error.colno}: {cause.removesuffix(' at')}")
     except ValueError:
         return NoDocument("invalid_json", "it holds a number that is too long to read")
     except RecursionError:
@@ -121,7 +123,7 @@ class _Window:
 
     def _grow(self) -> bool:
         held = len(self._buffer) - self.at
-        if held > MAX_RECORD_BYTES or not (more := self._text.read(max(held, 1 << 20))):
+        if held > MAX_RECORD_BYTES or not (more := self._text.read(max(held, _WINDOW_CHARACTERS))):
             return False
         self._line += self._buffer.count("\n", 0, self.at)
         self._buffer, self.at = self._buffer[self.at :] + more, 0

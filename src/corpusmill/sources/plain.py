@@ -10,7 +10,7 @@ from corpusmill.sources.streams import as_text
 
 
 def read_text(file: io.BufferedReader, reading: Reading) -> Records:
-    yield 1, {"text": whole_text(file, reading).strip("\n")}
+    yield 1, {"text": whole_text(file, reading).lstrip("\n").rstrip()}
 
 
 def read_lines(file: io.BufferedReader, reading: Reading) -> Records:

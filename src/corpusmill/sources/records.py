@@ -12,6 +12,7 @@ REJECTIONS = frozenset(
 """The reasons that mean a damaged record. The others mean a sound record that is no document."""
 
 Fields = dict[str, Any]
+"""A reader may give the text as bytes, once it has checked that they are UTF-8."""
 
 
 class NoDocument(Exception):

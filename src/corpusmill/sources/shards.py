@@ -94,7 +94,8 @@ class ShardWriter:
             _large_strings(shard.metadata),
         ]
         write_table(shard_file(self._out, "records", index), pa.table(records, schema=RECORDS))
-        write_table(shard_file(self._out, "text", index), {"text": _large_strings(shard.texts)})
+        # Even LZ4 would cost as much as all the rest of this stage, and saves well under half of the bytes.
+        write_table(shard_file(self._out, "text", index), {"text": _large_strings(shard.texts)}, compression="none")
         self._counts.update(_verdicts(shard).write(shard_file(self._out, "verdicts", index)), shards=1)
 
 

@@ -1,6 +1,7 @@
 """Web archives: WARC, which holds pages as they were served, and WET, which holds their text."""
 
 import io
+import re
 
 from fastwarc.warc import ArchiveIterator, WarcRecord
 from resiliparse.parse.encoding import map_encoding_to_html5
@@ -11,6 +12,7 @@ from corpusmill.sources.stage import Reading
 
 _BOOKKEEPING = ("warcinfo", "request", "metadata")
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
+_MARKUP = re.compile(rb"[\s\xef\xbb\xbf]*<[!?a-zA-Z]")
 _KEPT_HEADERS = {
     "id": "WARC-Record-ID",
     "url": "WARC-Target-URI",
@@ -36,9 +38,9 @@ def read_warc(file: io.BufferedReader, reading: Reading) -> Records:
 
 def _block(record: WarcRecord, number: int) -> bytes | None:
     """None if it is too large. FastWARC does not notice a record that is cut short, so that is checked here."""
-    if not (record.headers.get("Content-Length") or "").isdecimal():
+    if not record.headers.get("Content-Length", "").isdecimal() or "\n" in "".join(record.headers.values()):
         raise Unreadable(
-            f"record {number} has no Content-Length: the file is cut short, or its CRLF line ends were converted"
+            f"record {number} has a broken header: the file is cut short, or its CRLF line ends were converted"
         )
     block = record.reader.read() if record.content_length <= MAX_RECORD_BYTES else None
     if (record.reader.consume() if block is None else len(block)) != record.content_length:
@@ -52,15 +54,17 @@ def _content(record: WarcRecord, block: bytes) -> Fields | NoDocument:
         return NoDocument("not_text", f"it is a {kind} record")
     if not record.is_http:
         return _payload(block, record.headers.get("Content-Type") or "text/plain", None)
+    # Some crawlers store a page decoded, yet keep the headers that call it chunked or compressed.
+    is_decoded = _MARKUP.match(block, block.find(b"\r\n\r\n"))
     try:
         record.set_bytes_content(block)
-        record.parse_http(auto_decode="all", quirks_mode=True, strict_mode=False)
+        record.parse_http(auto_decode="none" if is_decoded else "all", quirks_mode=True, strict_mode=False)
         status = record.http_headers.status_code or 200
         if status >= 300:
             return NoDocument("redirect" if status < 400 else "http_error", f"its HTTP status is {status}")
         body = record.reader.read(MAX_RECORD_BYTES + 1)
-    except OSError as error:
-        return NoDocument("malformed_record", f"its HTTP response cannot be read: {error}")
+    except OSError as error:  # The archive is sound: this is what the server sent.
+        return NoDocument("http_error", f"its response cannot be decoded: {error}")
     media_type = record.http_content_type or record.headers.get("WARC-Identified-Payload-Type") or "text/html"
     return _payload(body, media_type, map_encoding_to_html5(record.http_charset or "", fallback_utf8=False))
 

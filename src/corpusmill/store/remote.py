@@ -19,6 +19,8 @@ from platformdirs import user_cache_path
 from corpusmill.store.blob import digest_of
 
 _SCHEME = re.compile(r"[A-Za-z][\w+.-]*://")
+# A password may hold slashes. An @ after a port, or in a hub path such as `owner/name@revision`, ends no login.
+_LOGIN = re.compile(r"^(?:[^/]*|[^/:]*:(?!\d+/).*)@")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _TIMEOUT_SECONDS = 60
 
@@ -38,8 +40,7 @@ def without_credentials(location: str) -> str:
     scheme, _, rest = location.partition("://")
     if scheme.lower() in ("http", "https"):
         rest = re.split(r"[?#]", rest)[0]
-    # A password may hold slashes, but the @ in a hub path such as `owner/name@revision` follows no colon.
-    return f"{scheme}://{re.sub(r'^([^/]*:.*|[^/]*)@', '', rest)}"
+    return f"{scheme}://{_LOGIN.sub('', rest)}"
 
 
 def fetch(pattern: str) -> dict[str, Path]:

@@ -11,6 +11,7 @@ from corpusmill.sources.records import NoDocument
 from corpusmill.sources.wiki.templates import Arguments, superscript, template_for
 
 MAX_WIKITEXT_CHARACTERS = 10_000_000  # MediaWiki saves no page over 2 MB.
+MAX_UNCLOSED = 500  # The parser reads to the end of the page for each one.
 
 # Two noncharacters. One stands where something was left out, so that only punctuation orphaned there is tidied.
 _GAP, _HEADING = "\ufdd0", "\ufdd1"
@@ -45,8 +46,10 @@ _COMMENT_OR_TAG = re.compile(
     r"(?:[^<]++|<(?!/?(?P=name)\b))*+</(?P=name)\s*>)",
     re.DOTALL | re.IGNORECASE,
 )
+_OPENING_TAG = re.compile(r"<(?!(?:br|hr|li|dd|dt)\b|[^<>]*/>)[a-z]", re.IGNORECASE)
 _TABLE_EDGE = re.compile(r"\n[ \t:]*+(\{\||\|\}(?!\})|(?==))")
 _EMPHASIS_OR_SWITCH = re.compile(r"'{5}|'''(?!')|''(?!')|__(?:NO|FORCE)?(?:TOC|EDITSECTION|GALLERY|TC|CC|INDEX)__")
+_UNUSABLE = re.compile(f"[\ud800-\udfff{_GAP}{_HEADING}]")
 _LANGUAGE_PREFIX = re.compile(r"[a-z]{2,3}(-[a-z]+)*|simple")
 _PROJECT_PREFIX = re.compile(r"^:?((w|s|q|wikt|wiktionary|commons):)?(:?[a-z]{2}:)?")
 _GAPS = rf"{_GAP}[{_GAP} ,;，；、]*+"
@@ -65,7 +68,10 @@ def plain_text(wikitext: str, hidden_namespaces: Collection[str] = (), title: st
         raise NoDocument("too_large", f"it has more than {MAX_WIKITEXT_CHARACTERS:,} characters of wikitext")
     # References and tables are most of a page's markup, and hold most of the mistakes that derail the parser.
     wikitext = _COMMENT_OR_TAG.sub(lambda found: found[0] if found["verbatim"] else "", f"\n{wikitext}\n")
-    code = mwparserfromhell.parse(_without_tables(wikitext), skip_style_tags=True)
+    wikitext = _without_tables(wikitext)
+    if _count_unclosed(wikitext) > MAX_UNCLOSED:
+        raise NoDocument("too_deep", f"it has more than {MAX_UNCLOSED} templates, links or tags that are never closed")
+    code = mwparserfromhell.parse(wikitext, skip_style_tags=True)
     text = _Renderer({*_HIDDEN_NAMESPACES, *hidden_namespaces}, title).render(code)
     for pattern, replacement in _TIDYING:
         text = pattern.sub(replacement, text)
@@ -84,6 +90,11 @@ def _without_tables(wikitext: str) -> str:
         elif depth:
             depth, start = (depth - 1, edge.end()) if edge[1] else (0, edge.start())
     return "".join(kept if depth else [*kept, wikitext[start:]])
+
+
+def _count_unclosed(wikitext: str) -> int:
+    count = wikitext.count
+    return max(count("{{") - count("}}"), count("[") - count("]"), len(_OPENING_TAG.findall(wikitext)) - count("</"))
 
 
 def _sections(text: str) -> Iterator[str]:
@@ -126,7 +137,7 @@ class _Renderer:
             case nodes.Tag():
                 return self._tag(node)
             case nodes.HTMLEntity():
-                return str(node.normalize())
+                return _UNUSABLE.sub("", node.normalize())
             case nodes.Heading():
                 return f"{_HEADING}{node.level}{self.render(node.title)}"
             case nodes.ExternalLink():
