@@ -2,87 +2,85 @@
 
 import re
 
-from corpusmill.cleaning.context import CJK, Match, around, before, is_among_code, substitute
-from corpusmill.cleaning.repair import Repair
+from corpusmill.cleaning.context import CJK, HERE, Match, around, before, finder, is_among_code, substitute
+from corpusmill.cleaning.repair import Repair, Trigger
 
 _SEPARATORS = ",;，；、"
 _FILLER = f"{_SEPARATORS}:： \u3000"
 _EMPTY_QUOTES = "《 ?》|「」|『』|“”|〈〉|【】"
-_PARENTHESES = (
-    rf"(?:[{_FILLER}]{{0,40}}+[)）]|[{_SEPARATORS}][{_FILLER}]{{0,40}}+(?=[\w\"“「《])(?![^()（）\n]{{0,200}}+[)）])"
-    rf"|(?=[{_SEPARATORS}])[^()（）\n]{{1,200}}+[)）]|[^()（）\n]{{1,200}}+(?:(?<=[{_SEPARATORS}：])|(?<=[,;] ))[)）])"
+_INSIDE = r"[^()（）\n]"
+_PARENTHESES = re.compile(
+    rf"[(（](?:[{_FILLER}]{{0,40}}+[)）]"  # with nothing in them
+    rf"|[{_SEPARATORS}][{_FILLER}]{{0,40}}+(?=\w{_INSIDE}{{0,200}}+[(（])"  # a separator first, and brackets inside
+    rf"|(?=[{_SEPARATORS}]){_INSIDE}{{1,200}}+[)）]"  # a separator first
+    rf"|{_INSIDE}{{1,200}}+(?:(?<=[，；、：])|(?<=[,;] ))[)）])"  # a separator last
 )
-_ROUND = re.compile(rf"\({_PARENTHESES}")
-_WIDE_ROUND = re.compile(f"（{_PARENTHESES}")
 _QUOTES = re.compile(_EMPTY_QUOTES)
-
-_IS_CJK = re.compile(f"[{CJK}”]").search
-_LANGUAGE_LABEL = re.compile(
-    rf"(?:^|[{_SEPARATORS}])\w{{1,8}}(?:[语語文]|拼音|[缩縮][写寫]|[学學]名)：(?=[{_FILLER}]*+$)"
-)
-_ABOUT_PUNCTUATION = re.compile(
-    r"\b(?:[Pp]arenthes[ei]s|parens|[Bb]rackets?|empty|tuples?|unit type|functions?|methods?|operators?|calls?|returns?"
-    r"|arguments?|syntax)\b|(?:括|引|[书書]名|符)[号號弧]|[标標][点點]|[运運]算[符子]|[调調]用|元[组組]|字符串|[语語]法中"
-)
-# An exam's blank: options follow it, or it ends a question.
+_LANGUAGE_LABEL = re.compile(rf"(?:^|[{_SEPARATORS}])\w{{1,8}}(?:[语語文]|拼音|[缩縮][写寫]|名)：(?=[{_FILLER}]*+$)")
+_WORD = re.compile(r"[A-Za-z\d]{2}|[^\W\x00-\xff]{2}|[\u4e00-\u9fff]")
 _OPTIONS = re.compile(r"(?<![A-Za-z])[AＡ][.．、:：)） ].{1,200}?[BＢ][.．、:：)） ]", re.DOTALL)
-_QUESTION = re.compile(
-    r"(?:[下以]列|以下|哪|填).*\ufffc|[是为為有于於括指]\ufffc *[。.？?]? *$|\ufffc *[？?]|[？?=＝] *\ufffc"
+_TUPLE_LOOP_OR_FACE = re.compile(r"\((?:[,;:]+|[^\s,]+, |[;,][^ ,;].*)\)")
+
+_has_cjk = finder(f"[{CJK}]")
+_is_about_punctuation = finder(
+    r"\b(?:[Pp]arenthes[ei]s|parens|[Bb]rackets?|empty|tuples?|unit type|functions?|methods?|operators?|calls?|returns?"
+    rf"|arguments?|syntax)\b|(?:[括引逗分顿頓冒问問]|[书書]名)[号號弧]|符[号號]{HERE}|[标標][点點]|字符串"
+    rf"|(?:[运運]算[符子]|[调調]用|元[组組]).{{0,12}}{HERE}|{HERE}.{{0,12}}(?:[运運]算[符子]|[调調]用|元[组組])"
+)
+_is_question = finder(
+    rf"(?:[下以]列|以下|哪|填).{{0,30}}{HERE}|[是为為有于於括指]{HERE} *[。.]? *$|{HERE} *[？?]|[？?=＝] *{HERE}"
 )
 
 
-def _is_blank_to_fill(found: Match) -> bool:
+def _is_blank_to_fill(found: Match, line: str) -> bool:
+    """An exam's blank is wide, or ends a question, or has options after it."""
     inside = found[0][1:-1]
     if inside.strip():
         return False
-    if len(inside) > 1 or inside == "\u3000" or _QUESTION.search(around(found, 30)):
+    if len(inside) > 1 or inside == "\u3000" or _is_question(line):
         return True
-    return _OPTIONS.search(found.string, found.end(), found.end() + 200) is not None
+    return _OPTIONS.search(found.string, found.end(), found.end() + 60) is not None
 
 
-def _is_meant(found: Match) -> bool:
-    return _ABOUT_PUNCTUATION.search(around(found, 15 if _IS_CJK(around(found, 2)) else 50)) is not None
-
-
-def _tidy(found: Match) -> str | None:
-    """The brackets without the separators at their edges, or nothing if that was all they held."""
-    opening, rest = found[0][0], found[0][1:]
-    if rest[-1] not in ")）":
-        return opening
-    inside = _LANGUAGE_LABEL.sub("", rest[:-1]).strip(f"{_SEPARATORS} \u3000")
-    if not inside.strip(_FILLER):
-        return None if _is_blank_to_fill(found) or _is_meant(found) else ""
-    is_words = (
-        re.search(r"[A-Za-z\d]{2}|[\u0100-\uffff]{2}(?<=\w)", inside) is not None
-    )  # and not a face, as (；´д｀) is
-    return opening + inside + rest[-1] if is_words and not _is_meant(found) else None
-
-
-def _tidy_round(found: Match) -> str | None:
-    """ASCII brackets are also code, so they must stand in a sentence: after Chinese, or after a word and a space."""
+def _could_be_code(found: Match) -> bool:
+    """ASCII brackets must stand in a sentence: after Chinese, or after a word and a space."""
     preceding = before(found, 2)
-    if not (_IS_CJK(preceding[-1:]) or re.fullmatch(r"[\w.\"'”’)] ", preceding)) or is_among_code(found):
+    is_in_sentence = _has_cjk(preceding[-1:]) or re.fullmatch(r"[\w.\"'”’)] |.”", preceding)
+    return not is_in_sentence or is_among_code(found) or _TUPLE_LOOP_OR_FACE.fullmatch(found[0]) is not None
+
+
+def _tidy_parentheses(found: Match) -> str | None:
+    """The brackets without the separators at their edges, or nothing if that was all they held."""
+    opening, inside, closing = found[0][0], found[0][1:-1], found[0][-1]
+    if opening == "(" and _could_be_code(found):
         return None
-    if re.fullmatch(r"\((?:;;|,+|:+|[^,]+, ?)\)", found[0]) and not re.match(r"\([^,]*\w \w", found[0]):
-        return None  # a loop, a tuple or a face
-    return _tidy(found)
+    if closing not in ")）":
+        return opening
+    line = around(found, 50 if opening == "(" else 20)
+    if "：" in inside:
+        inside = _LANGUAGE_LABEL.sub("", inside)
+    if not inside.strip(_FILLER):
+        return None if _is_about_punctuation(line) or _is_blank_to_fill(found, line) else ""
+    # Without a word it is a face, such as （；´д｀）, or a list of punctuation marks.
+    return opening + inside.strip(f"{_SEPARATORS} \u3000") + closing if _WORD.search(inside) else None
 
 
 def _remove_quotes(found: Match) -> str | None:
-    return "" if _IS_CJK(around(found, 2) + found[0][0]) and not _is_meant(found) and not is_among_code(found) else None
+    is_chinese = _has_cjk(around(found, 2) + found[0][0])
+    return "" if is_chinese and not _is_about_punctuation(around(found, 20)) and not is_among_code(found) else None
 
 
-_EDGE = rf"[{_SEPARATORS}：]|[,;] "
 REPAIRS = (
-    Repair("empty_brackets", _EMPTY_QUOTES, lambda text: substitute(_QUOTES, _remove_quotes, text)),
     Repair(
         "empty_brackets",
-        rf"（(?:[{_FILLER}]*[)）]|[{_SEPARATORS}]|[^()（）\n]*(?:{_EDGE})[)）])",
-        lambda text: substitute(_WIDE_ROUND, _tidy, text),
+        (Trigger("《「『“〈【", " 》」』”〉】"),),
+        _EMPTY_QUOTES,
+        lambda text: substitute(_QUOTES, _remove_quotes, text),
     ),
     Repair(
         "empty_brackets",
-        rf"[ {CJK}”]\((?:[{_FILLER}]*[)）]|[{_SEPARATORS}]|[^()（）\n]*(?:{_EDGE})[)）])",
-        lambda text: substitute(_ROUND, _tidy_round, text),
+        (Trigger("(（", f"{_FILLER})）"), Trigger("，；、： ", ")）")),
+        rf"(?:（|[ {CJK}”]\()(?:[{_FILLER}]*[)）]|[{_SEPARATORS}]|{_INSIDE}*(?:[，；、：]|[,;] )[)）])",
+        lambda text: substitute(_PARENTHESES, _tidy_parentheses, text),
     ),
 )

@@ -6,11 +6,13 @@ forms and the ideographic space, which is why the form is C and not KC.
 
 import re
 import unicodedata
+from collections.abc import Callable
+from functools import partial
 
-from corpusmill.cleaning.repair import Repair
+from corpusmill.cleaning.repair import Repair, Trigger
 
 _LINE_BREAKS = "\r\v\f\u2028\u2029"
-_SPACES = "\x1c\x1d\x1e\x1f\xa0\u1680\u202f\u205f" + "".join(map(chr, range(0x2000, 0x200B)))
+_SPACES = "\xa0\u1680\u202f\u205f" + "".join(map(chr, range(0x2000, 0x200B)))
 _CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029"
 _INVISIBLE = "\xad\u200b\u2060\ufeff\ufffe\uffff"
 _DIRECTION_MARKS = "\u200e\u200f\u202a-\u202e\u2066-\u2069"
@@ -19,7 +21,7 @@ _RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
 _CONTROL = re.compile(rf"[{_CONTROLS}](?:(?<=\x1b)\[[0-9;?]{{0,40}}[A-Za-z])?")  # with a terminal's colour code
 _REPLACEMENTS = {
     **dict.fromkeys(_LINE_BREAKS, "\n"),
-    **dict.fromkeys(_SPACES, " "),
+    **dict.fromkeys("\x1c\x1d\x1e\x1f", " "),
     # In real text a C1 control is Windows-1252 punctuation that was read as Latin-1.
     **{chr(byte): bytes([byte]).decode("cp1252", "ignore") for byte in range(0x80, 0xA0)},
 }
@@ -46,27 +48,19 @@ def _remove_invisible(text: str) -> str:
     return text
 
 
-def _use_plain_spaces(text: str) -> str:
-    for space in _SPACES:
-        text = text.replace(space, " ")
-    return text
-
-
 def _compose(text: str) -> str:
     # In pieces that end before a base character, because Python sorts a run of marks in quadratic time.
     return _NORMALISED_AT_ONCE.sub(lambda piece: unicodedata.normalize("NFC", piece[0]), text)
 
 
-ODD_SPACE = f"[{_SPACES}]"
+def _repair(name: str, characters: str, fix: Callable[[str], str], unless: tuple[str, ...] = ()) -> Repair:
+    return Repair(name, (Trigger("", characters),), f"[{characters}]", fix, unless)
+
+
 REPAIRS = (
-    Repair("control_characters", f"[{_CONTROLS}]", _remove_controls),
-    Repair("invisible_characters", f"[{_INVISIBLE}]", _remove_invisible),
-    Repair(
-        "invisible_characters",
-        _DIRECTION_MARK.pattern,
-        lambda text: _DIRECTION_MARK.sub("", text),
-        unless=(f"[{_RIGHT_TO_LEFT}]",),
-    ),
-    Repair("odd_spaces", ODD_SPACE, _use_plain_spaces),
-    Repair("unicode_form", f"[{_MAY_CHANGE}]", _compose),
+    _repair("control_characters", _CONTROLS, _remove_controls),
+    _repair("invisible_characters", _INVISIBLE, _remove_invisible),
+    _repair("invisible_characters", _DIRECTION_MARKS, partial(_DIRECTION_MARK.sub, ""), (f"[{_RIGHT_TO_LEFT}]",)),
+    _repair("whitespace", _SPACES, partial(re.compile(f"[{_SPACES}]").sub, " ")),
+    _repair("unicode_form", _MAY_CHANGE, _compose),
 )

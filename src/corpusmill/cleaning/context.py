@@ -4,7 +4,11 @@ import re
 from bisect import bisect
 from collections.abc import Callable
 
+import re2
+
 Match = re.Match[str]
+
+HERE = "\N{OBJECT REPLACEMENT CHARACTER}"
 
 CJK = "\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff\uff01-\uff60\U00020000-\U0003ffff"
 
@@ -23,14 +27,24 @@ CODE = "|".join(
 MARKDOWN = r"(?:^|\n)(?:```|~~~\w|#{1,6} [^\s#]|\| ?:?-{2,}:? ?\|)|\]\((?:http|[#./])"
 
 _QUOTED_CODE = re.compile(r"```.*?(?:```|\Z)|~~~[a-z]*\n.*?(?:\n~~~|\Z)|`[^`\n]{1,200}+`", re.DOTALL)
-_CODE_SYMBOLS = re.compile(r"[=\\]|[A-Za-z\d]\(|[a-z]_[a-z]|->|::|&&|[{;]$|^(?:\t|    |>>> |\$ )")
 _NEEDS_NO_SPACE = re.compile(r"[ ,.;:)\n]")
 _REACH = 60
 
 
+def finder(pattern: str) -> Callable[[str], bool]:
+    """A test for an RE2 pattern. For a list of words, a set of one is several times faster than Python's `re`."""
+    patterns = re2.Set.SearchSet()
+    patterns.Add(pattern)
+    patterns.Compile()
+    return lambda text: bool(patterns.Match(text.encode()))
+
+
+_has_code_symbols = finder(r"[=\\]|[A-Za-z\d]\(|[a-z]_[a-z]|->|::|&&|[{;]$|^(?:\t|    |>>> |\$ )")
+
+
 def quoted_code(text: str) -> Callable[[int], bool]:
     """A test for whether a position is inside Markdown's fences or backticks."""
-    spans = _QUOTED_CODE.finditer(text) if "`" in text or "~~~" in text else ()
+    spans = _QUOTED_CODE.finditer(text) if "`" in text or "~" in text else ()
     edges = [edge for span in spans for edge in span.span()]
     return lambda position: bisect(edges, position) % 2 == 1
 
@@ -49,20 +63,17 @@ def substitute(pattern: re.Pattern[str], replace: Callable[[Match], str | None],
     return "".join([*pieces, text[done:]])
 
 
-def before(found: Match, reach: int = _REACH) -> str:
+def before(found: Match, reach: int) -> str:
     """What stands before the match on its line."""
     return found.string[max(found.start() - reach, 0) : found.start()].rpartition("\n")[2]
 
 
-def after(found: Match, reach: int = _REACH) -> str:
-    """What stands after the match on its line."""
-    return found.string[found.end() : found.end() + reach].partition("\n")[0]
-
-
 def around(found: Match, reach: int = _REACH) -> str:
-    """Both sides of the match, with a mark in its place."""
-    return f"{before(found, reach)}\N{OBJECT REPLACEMENT CHARACTER}{after(found, reach)}"
+    """Both sides of the match, with `HERE` in its place."""
+    text, (start, end) = found.string, found.span()
+    left, right = text[max(start - reach, 0) : start], text[end : end + reach]
+    return left.rpartition("\n")[2] + HERE + right.partition("\n")[0]
 
 
 def is_among_code(found: Match) -> bool:
-    return _CODE_SYMBOLS.search(around(found)) is not None
+    return _has_code_symbols(around(found))

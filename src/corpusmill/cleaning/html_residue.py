@@ -6,16 +6,17 @@ import re
 
 from corpusmill.cleaning.context import (
     CODE,
+    HERE,
     MARKDOWN,
     Match,
-    after,
     around,
     before,
+    finder,
     is_among_code,
     quoted_code,
     substitute,
 )
-from corpusmill.cleaning.repair import Repair
+from corpusmill.cleaning.repair import Repair, Trigger
 
 _INLINE = {"a", "abbr", "b", "big", "cite", "code", "del", "em", "font", "i", "ins", "mark", "s", "small", "span",
            "strike", "strong", "sub", "sup", "tt", "u"}  # fmt: skip
@@ -33,15 +34,15 @@ _ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7}|#[xX][\da-fA-F]{1,6}|[A-Za-z][A-Za-z\
 _ENTITY_NAMES = {*html.entities.name2codepoint, "apos"}  # HTML5 adds many that are also code, such as `&num;`.
 
 _ABOUT_HTML = r"HTML|<!(?i:doctype)|<html|<\?(?:xml|php)"
-_ABOUT_MARKUP = re.compile(
+_is_about_markup = finder(
     r"\b(?:[Tt]ags?|[Ee]lements?|attributes?|markup|XML|CSS|JSX|entit(?:y|ies)|[Ee]scap\w+|[Ee]ncod\w+|ampersand)\b"
-    r"|\b(?:[Uu]s(?:e|ing)|[Ww]rit(?:e|ten)(?: as)?|[Tt]ype|[Ii]nsert|[Ww]rap(?: \w+)? in):? \ufffc"
-    r"|[标標][签籤记記]|元素|[转轉][义義]|字符|(?:使用|[写寫][成作]) ?\ufffc"
+    rf"|\b(?:[Uu]s(?:e|ing)|[Ww]rit(?:e|ten)(?: as)?|[Tt]ype|[Ii]nsert|[Ww]rap(?: \w+)? in):? {HERE}"
+    rf"|[标標][签籤记記]|元素|[转轉][义義]|字符|(?:使用|[写寫][成作]) ?{HERE}"
 )
 
 
 def _is_mention(found: Match) -> bool:
-    return _ABOUT_MARKUP.search(around(found)) is not None
+    return _is_about_markup(around(found))
 
 
 def _is_source(tag: Match) -> bool:
@@ -75,7 +76,7 @@ def _strip_tags(text: str) -> str:
             return " "
         if name in _INLINE:
             return "^" if name == "sup" and not tag["closing"] else ""  # or 10<sup>6</sup> would read 106
-        is_at_line_end = not before(tag, 1) or not after(tag, 1)
+        is_at_line_end = len(around(tag, 1)) < 3
         return "" if is_at_line_end else _VOID.get(name, "\n")
 
     return substitute(_TAG, replacement, text)
@@ -92,13 +93,15 @@ def _decode_entity(found: Match) -> str | None:
 REPAIRS = (
     Repair(
         "html_tags",
+        (Trigger("<", "A-Za-z/!"),),
         rf"(?i)</?(?:{'|'.join(sorted(_KNOWN))})[\s/>]|<!--",
         _strip_tags,
         unless=(CODE, MARKDOWN, _ABOUT_HTML, r"\{\{ ?[\w.]+ ?(?:\}\}|\| )"),
     ),
     Repair(
         "html_entities",
-        r"&#?\w{1,8};",
+        (Trigger("&", "A-Za-z#"),),
+        r"&(?:#|[A-Za-z]\w)\w{0,7};",
         lambda text: substitute(_ENTITY, _decode_entity, text),
         unless=(CODE, _ABOUT_HTML),
     ),

@@ -18,7 +18,6 @@ RepairName = Literal[
     "mojibake",
     "control_characters",
     "invisible_characters",
-    "odd_spaces",
     "unicode_form",
     "wiki_markup",
     "variant_markup",

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cache, lru_cache
 
 _FALLBACKS = {
     "zh": "hans hant cn tw hk sg mo my",
@@ -33,10 +34,12 @@ _RULE = re.compile(rf"{_RULE_START}(?P<text>.*)", re.DOTALL)
 _SEMICOLON = re.compile(rf"&#?\w{{1,8}};|(?P<split>;)(?=\s*+(?:$|{_RULE_START}))")
 
 
+@cache
 def _preferred(variant: str) -> list[str]:
     return [variant, *(f"zh-{fallback}" for fallback in _FALLBACKS[variant].split())]
 
 
+@lru_cache(maxsize=256)
 def _code(written: str) -> str:
     """`zh-Hant-TW` is another spelling of `zh-tw`."""
     return re.sub("-han[st]-", "-", written.strip().lower())
@@ -56,10 +59,10 @@ class Markup:
     @classmethod
     def parse(cls, content: str) -> "Markup":
         head, bar, body = content.partition("|")
-        flags = {flag.strip() for flag in head.split(";")} & _FLAGS
-        flags |= {_code(flag) for flag in head.split(";")} & _FALLBACKS.keys() if bar else set()
-        markup = cls(body, flags) if bar else cls(content, set())
-        if not markup.flags & {"R", "N"}:
+        written = head.split(";") if bar else ()
+        flags = {flag.strip() for flag in written} & _FLAGS | {_code(flag) for flag in written} & _FALLBACKS.keys()
+        markup = cls(body if bar else content, flags)
+        if ":" in markup.body and flags.isdisjoint("RN"):
             markup._read_rules()
         return markup
 
@@ -92,10 +95,12 @@ class Markup:
             return self._description() if "D" in self.flags and "-" not in self.flags else ""
         if "D" in self.flags:
             return self._description()
+        if wording := self._wording(variant):
+            return wording
         # Where MediaWiki would show an error, another variant's words are better than none.
         others = [*self.one_way.get(variant, {}).values(), self.texts.get("zh"), *self.texts.values()]
         others += [target for targets in self.one_way.values() for target in targets.values()]
-        return next((text for text in (self._wording(variant), *others) if text is not None), self.body)
+        return next((text for text in others if text is not None), self.body)
 
     def replacements(self, variant: str) -> dict[str, str]:
         """What the flags `A` and `H` add for later text, and `-` takes back."""

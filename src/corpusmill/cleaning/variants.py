@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 
 from corpusmill.cleaning.context import CJK, quoted_code
-from corpusmill.cleaning.repair import NestedTooDeeply, Repair
+from corpusmill.cleaning.repair import NestedTooDeeply, Repair, Trigger
 from corpusmill.cleaning.variant_rules import Markup
 
 _DEEPEST = 10  # as MediaWiki
@@ -127,5 +127,11 @@ def resolve_and_convert(text: str, variant: str) -> str:
     return resolve(text, variant, _converter(variant) if han > 5 * len(_KANA.findall(text)) else str)
 
 
-def repair(variant: str) -> Repair:
-    return Repair("variant_markup", r"-\{", partial(resolve, variant=variant))
+def repairs(variant: str) -> tuple[Repair, ...]:
+    triggers, fix = (Trigger("-", "{"),), partial(resolve, variant=variant)
+    # A flag can set a rule for all later text, and a list of rules can go on for many lines.
+    reaches_far = r"-\{(?:(?:[^{}|]*;)?\s*[AH-]\s*(?:;[^{}|]*)?\||[^}\n]*\n)"
+    return (
+        Repair("variant_markup", triggers, reaches_far, fix, reads_far=True),
+        Repair("variant_markup", triggers, r"-\{", fix),
+    )

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 
-from corpusmill.cleaning.context import CODE, MARKDOWN, Match, around, is_among_code, substitute
-from corpusmill.cleaning.repair import Repair
+from corpusmill.cleaning.context import CODE, HERE, MARKDOWN, Match, around, finder, is_among_code, substitute
+from corpusmill.cleaning.repair import Repair, Trigger
 
 _TAG_NAMES = "nowiki|ref|references|poem|chem|noinclude|includeonly|onlyinclude|templatestyles|mapframe|gallery"
 _TAG = re.compile(
@@ -29,13 +30,14 @@ _TEMPLATE = re.compile(
 _RANGE_WORDS = ("to", "and", "or", "by", "-", "–", "x", "×")
 
 _CELL_ATTRIBUTES = r"""(?: *+[a-z-]++ ?= ?(?:"[^"\n]*+"|[^\s|"]++);?)++ *+"""
-_TABLE_SIGN = r"""(?:^|\n) ?(?:\{\| ?\w+ ?=|\|-+ *(?:\r?\n|$|\w+=)|[|!] ?(?:style|width|colspan|rowspan|v?align)=)"""
+_TABLE_SIGN = r"""(?:^|\n)(?:\{\| ?\w+ ?=|\|-+ *(?:\r?\n|$|\w+=)|[|!] ?(?:style|width|colspan|rowspan|v?align)=)"""
 _TABLE_LINE = re.compile(r"^ ?(?:\{\||[|!])[^\n]*+\n?", re.MULTILINE)
 _TABLE_FRAME = re.compile(rf" ?(?:\{{\||\|\}}|\|-++)(?:{_CELL_ATTRIBUTES})?\s*")
 _CELL_START = re.compile(rf"(?:^ ?[|!]\+?|\|\||!!)(?:{_CELL_ATTRIBUTES}\|(?!\|))?")
 
-_ABOUT_WIKITEXT = re.compile(
+_is_mention = finder(
     r"\b(?:[Ww]ikitext|MediaWiki|markup|syntax|[Tt]emplates?|tags?)\b|模板|[语語]法|[标標][签籤]"
+    rf"|「{HERE}」|“{HERE}”"
 )
 
 
@@ -70,24 +72,29 @@ def _table_cells(line: Match) -> str:
 
 
 def _repair(
-    sign: str, pattern: re.Pattern[str], replace: Callable[[Match], str | None], unless: tuple[str, ...] = ()
+    trigger: Trigger, sign: str, pattern: re.Pattern[str], replace: Callable[[Match], str | None], *unless: str
 ) -> Repair:
     def unless_mentioned(found: Match) -> str | None:
-        return None if _ABOUT_WIKITEXT.search(around(found, 30)) else replace(found)
+        return None if _is_mention(around(found, 30)) else replace(found)
 
-    return Repair("wiki_markup", sign, lambda text: substitute(pattern, unless_mentioned, text), unless)
+    return Repair("wiki_markup", (trigger,), sign, partial(substitute, pattern, unless_mentioned), unless)
 
 
-# The first ones occur in nothing but wikitext; the others are also code or Markdown.
-_AMBIGUOUS = (CODE, MARKDOWN)
+def _bold_text(found: Match) -> str | None:
+    return None if is_among_code(found) else found[2]
+
+
+_SQUARE, _LINE_START = Trigger(r"\[", r"\[h"), Trigger(r"\n", "=|!{")
 REPAIRS = (
-    _repair(rf"</?(?:{_TAG_NAMES})[ />]", _TAG, lambda _: "", (r"<\?xml|xmlns|DOCTYPE",)),
-    _repair(rf"\{{\{{(?i:{_VALUE_TEMPLATES}|{_SILENT_TEMPLATES})", _TEMPLATE, _template_value),
-    _repair(rf"\[\[{_NAMESPACES}", _HIDDEN_LINK, lambda _: ""),
-    _repair(_MAGIC_WORD, re.compile(_MAGIC_WORD), lambda _: ""),
-    _repair(_TABLE_SIGN, _TABLE_LINE, _table_cells, _AMBIGUOUS),
-    _repair(r"\[\[", _LINK, _link_text, _AMBIGUOUS),
-    _repair(r"\[https?://[^\s\]]+ ", _EXTERNAL_LINK, lambda found: found[1], _AMBIGUOUS),
-    _repair("'''", _BOLD, lambda found: None if is_among_code(found) else found[2], (*_AMBIGUOUS, "(?i)python")),
-    _repair(r"(?:^|\n)==", _HEADING, lambda found: found[2], _AMBIGUOUS),
+    # These occur in nothing but wikitext.
+    _repair(Trigger("<", "A-Za-z/!"), rf"</?(?:{_TAG_NAMES})[ />]", _TAG, lambda _: "", r"<\?xml|xmlns|DOCTYPE"),
+    _repair(Trigger("{", "{"), rf"\{{\{{(?i:{_VALUE_TEMPLATES}|{_SILENT_TEMPLATES})", _TEMPLATE, _template_value),
+    _repair(_SQUARE, rf"\[\[{_NAMESPACES}", _HIDDEN_LINK, lambda _: ""),
+    _repair(Trigger("_", "_"), _MAGIC_WORD, re.compile(_MAGIC_WORD), lambda _: ""),
+    # These are also code or Markdown.
+    _repair(_LINE_START, _TABLE_SIGN, _TABLE_LINE, _table_cells, CODE, MARKDOWN),
+    _repair(_SQUARE, r"\[\[", _LINK, _link_text, CODE, MARKDOWN),
+    _repair(_SQUARE, r"\[https?://[^\s\]]+ ", _EXTERNAL_LINK, lambda found: found[1], CODE, MARKDOWN),
+    _repair(Trigger("'", "'"), "'''", _BOLD, _bold_text, CODE, MARKDOWN, "(?i)python"),
+    _repair(_LINE_START, r"(?:^|\n)==", _HEADING, lambda found: found[2], CODE, MARKDOWN),
 )

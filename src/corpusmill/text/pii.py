@@ -19,7 +19,7 @@ _DIGIT = "[0-9０-９]"
 _PHONES = (
     r"\+[1-9]\d{0,2}[ .-]?(?:\(\d{1,4}\)[ .-]?)?(?:\d{2,4}[ .-]\d{3,4}[ .-]?\d{3,4}|\d{1,5}(?:[ .-]\d{2,4}){3,4}"
     r"|\d{2,5}[ -]\d{5,8})|\+[1-9]\d{9,13}",  # with a country code
-    r"(?:\+?1[ .-]?)?(?:\([2-9]\d\d\) ?\d{3}[ .-]|[2-9]\d\d-\d{3}-|[2-9]\d\d\.\d{3}\.)\d{4}",  # North America
+    r"(?:\+?1[ .-]?)?(?:\([2-9]\d\d\) ?\d{3}[ .-]|[2-9]\d\d[ .-]\d{3}[ .-])\d{4}",  # North America
     rf"(?:(?:\+|00)?86[ -]?)?[1１][3-9３-９]{_DIGIT}(?:{_DIGIT}{{8}}|[ -]{_DIGIT}{{4}}[ -]{_DIGIT}{{4}})",  # China
     r"(?:0\d{1,4}[-－]|[(（]0\d{1,4}[)）] ?)(?:[2-9]\d{6,7}|[2-9]\d{2,3}[ -]\d{4})",  # with an area code
     r"0\d{2,4} \d{3,4} \d{4}|0[17]\d{3} \d{6}|09\d\d-\d{3}-?\d{3}|[48]00-\d{3,4}-\d{3,4}",
@@ -27,9 +27,9 @@ _PHONES = (
 _BIRTH_DATE = r"(?:[1１][9９]|[2２][0０])D{2}(?:[0０]D|[1１][0-2０-２])(?:[0-2０-２]D|[3３][01０１])"
 _CHINESE_ID = rf"[1-8１-８]D{{5}}{_BIRTH_DATE}D{{3}}[0-9０-９XxＸｘ]".replace("D", _DIGIT)
 
-# A number must stand alone: not inside a longer one, a decimal, a path or an identifier. RE2 has no look-around, so
+# A number must stand alone: not inside a longer one, a decimal or a version. RE2 has no look-around, so
 # what stands on each side is captured and kept.
-_BEFORE = r"(^|[^\w０-９./=-]|(?:^|[^\d])[.-]|[^\x00-\x7f][/=]|\d{7}/|\]/)"
+_BEFORE = r"(^|[^\d０-９.-]|(?:^|\D)[.-])"
 _AFTER = r"($|[^\w０-９.]|\.(?:$|\D))"
 _RULES = {
     "email": (
@@ -43,24 +43,24 @@ _RULES = {
 }
 
 
-SIGNS = {kind: pattern for kind, (pattern, _) in _RULES.items()}
-"""For each kind, in the order in which to mask them, the RE2 pattern that finds it."""
+KINDS = tuple(_RULES)
+"""In the order in which to mask them."""
 
 
 @cache
 def _compiled(kind: str) -> Any:
-    return re2.compile(SIGNS[kind].encode())
+    return re2.compile(_RULES[kind][0].encode())
 
 
-def mask_text(text: str, kind: str) -> str:
-    data, placeholder = text.encode(), _RULES[kind][1].encode()
+def mask_kind(data: bytes, kind: str) -> bytes:
+    """UTF-8 text with each detail of one kind replaced by its placeholder."""
     pieces, done = [], 0
     while found := _compiled(kind).search(data, done):
-        pieces += data[done : found.end(1)], placeholder
+        pieces += data[done : found.end(1)], _RULES[kind][1].encode()
         done = found.start(2)  # The next match may need the character after this one.
-    return b"".join([*pieces, data[done:]]).decode()
+    return b"".join([*pieces, data[done:]])
 
 
 def mask(texts: pa.Array) -> pa.Array:
     """The texts with each personal detail replaced by a placeholder such as `[EMAIL]`."""
-    return pa.array([text and reduce(mask_text, SIGNS, text) for text in texts.to_pylist()], texts.type)
+    return pa.array([text and reduce(mask_kind, KINDS, text.encode()) for text in texts.to_pylist()], texts.type)
