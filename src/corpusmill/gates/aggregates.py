@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from corpusmill.text.jit import kernel
+
 COUNT_BITS = 11
 """A document's character counts are 32-bit words: the code point above, and this many bits of count below."""
 
@@ -15,13 +17,25 @@ _EXACT_HASHES = 4_000_000
 Counts = NDArray[np.int64]
 
 
-def character_counts(packed: pa.Array) -> tuple[Counts, Counts]:
+def character_counts(packed: pa.Array, rows: Counts) -> tuple[Counts, Counts]:
     """The code points in some documents, and how often each occurs."""
-    joined = pa.concat_arrays([packed])
-    words = np.frombuffer(joined.buffers()[2], np.uint32, joined.total_values_length // 4)
-    counts = np.bincount(words >> COUNT_BITS, words & (1 << COUNT_BITS) - 1).astype(np.int64)
-    points = np.flatnonzero(counts)
+    _, ends, words = packed.buffers()
+    counts = np.zeros(0x110000, np.int64)
+    ends = np.frombuffer(ends, np.int64, len(packed) + 1, packed.offset * 8)
+    highest = _add_counts(np.frombuffer(words, np.uint32), ends, rows, counts)
+    points = np.flatnonzero(counts[: highest + 1])
     return points, counts[points]
+
+
+@kernel
+def _add_counts(words: NDArray[np.uint32], ends: Counts, rows: Counts, counts: Counts) -> int:
+    highest = 0
+    for row in rows:
+        for word in words[ends[row] // 4 : ends[row + 1] // 4]:
+            point = np.int64(word) >> COUNT_BITS
+            counts[np.uint64(point)] += np.int64(word) & (1 << COUNT_BITS) - 1
+            highest = max(highest, point)
+    return highest
 
 
 def entropy(counts: Counts) -> tuple[float, float]:
@@ -38,7 +52,7 @@ def compressed_sizes(texts: pa.Array, records: Counts) -> tuple[Counts, Counts]:
     """
     before, after = np.zeros((2, len(texts)), np.int64)
     codec = pa.Codec("zstd", compression_level=1)
-    for row in np.flatnonzero((records <= 16) | (records % 17 == 0)).tolist():
+    for row in np.flatnonzero((records <= 16) | (records % 37 == 0)).tolist():
         if start := texts[row].as_buffer()[:_COMPRESSED_BYTES]:
             before[row], after[row] = start.size, codec.compress(start).size
     return before, after

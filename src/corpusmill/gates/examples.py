@@ -1,66 +1,54 @@
 """A few hits of each detector, with the text around them."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from corpusmill.contract.stage import Job
-from corpusmill.contract.tables import apply_cuts, read_column, read_table
-from corpusmill.gates.stage import Surveying
+from corpusmill.contract.tables import read_table, scatter
 from corpusmill.gates.verdict import EXAMPLES, Example
 from corpusmill.text.display import visible
 from corpusmill.text.pii import mask
 
-_BEFORE, _AFTER = 16, 40  # characters
+_HERE = b"\xff"  # No UTF-8 text has this byte.
+_SHOWN_BEFORE, _SHOWN_AFTER = 16, 40  # characters
+# Far more bytes are kept than are shown, because masking would not recognise an address that is cut in half.
+_KEPT_BEFORE, _KEPT_AFTER = 256, 512
 
 
-class _Place(NamedTuple):
-    turn: int
-    """How many earlier hits its file has."""
-    shard: int
-    row: int
-    at: int
+def contexts(texts: pa.Array, places: NDArray[np.int64]) -> pa.Array:
+    """The bytes around each text's hit, and null where it has none. With them, examples need no text."""
+    hit, found = places >= 0, []
+    for row, at in zip(np.flatnonzero(hit).tolist(), places[hit].tolist(), strict=True):
+        text = memoryview(texts[row].as_buffer())
+        found.append(_HERE.join((text[max(at - _KEPT_BEFORE, 0) : at], text[at : at + _KEPT_AFTER])))
+    return scatter(pa.array(found, pa.binary()), hit)
 
 
-def collect_examples(job: Job[Surveying]) -> dict[str, dict[str, list[Example]]]:
-    """By view and detector: hits from as many different files as can be had. Only their shards are read."""
-    chosen: dict[tuple[str, str], list[_Place]] = defaultdict(list)
-    turns: Counter[tuple[str, ...]] = Counter()
-    for shard, path in enumerate(job.paths("places")):
-        for hit in read_table(path).to_pylist():
-            key = hit["view"], hit["detector"]
-            of_file = (*key, hit["source"], hit["file"])
-            chosen[key] = sorted([*chosen[key], _Place(turns[of_file], shard, hit["row"], hit["at"])])[:EXAMPLES]
-            turns[of_file] += 1
-
-    found: dict[tuple[str, _Place], Example] = {}
-    wanted = {(view, place) for (view, _), places in chosen.items() for place in places}
-    for shard in {place.shard for _, place in wanted}:
-        records = read_table(job.inputs["records"][shard].path, ["source", "file", "record", "id", "uid"])
-        for view in {view for view, place in wanted if place.shard == shard}:
-            texts = _read_view(job, view, shard)
-            for place in (place for its_view, place in wanted if (its_view, place.shard) == (view, shard)):
-                text = snippet(texts[place.row].as_buffer().to_pybytes(), place.at, masked=job.settings.masks_pii)
-                found[view, place] = Example(**records.slice(place.row, 1).to_pylist()[0], snippet=text)
-
-    examples: dict[str, dict[str, list[Example]]] = {}
-    for (view, detector), places in sorted(chosen.items()):
-        examples.setdefault(view, {})[detector] = [found[view, place] for place in places]
-    return examples
-
-
-def snippet(document: bytes, at: int, *, masked: bool = False) -> str:
-    """The text around a byte, on one line."""
-    before, whole = document[:at].decode(errors="ignore"), document.decode()
-    if masked:  # The whole text is masked, because an address cut in half would no longer be recognised.
-        before, whole = mask(pa.array([before, whole], pa.large_string())).to_pylist()
-    start, end = max(len(before) - _BEFORE, 0), len(before) + _AFTER
+def snippet(context: bytes, *, masked: bool) -> str:
+    left, _, right = context.partition(_HERE)
+    before, whole = left.decode(errors="ignore"), (left + right).decode(errors="ignore")
+    if masked:
+        before, whole = mask(pa.array([before, whole])).to_pylist()
+    start, end = max(len(before) - _SHOWN_BEFORE, 0), len(before) + _SHOWN_AFTER
     return visible(f"{'…' if start else ''}{whole[start:end]}{'…' if end < len(whole) else ''}")
 
 
-def _read_view(job: Job[Surveying], view: str, shard: int) -> pa.Array:
-    blobs = job.inputs["raw_text" if view == "raw" else "text"]
-    cuts: list[Path] = [blob.path for blob in job.inputs["cuts"][shard :: len(blobs)]] if view == "release" else []
-    return apply_cuts(read_column(blobs[shard].path, "text"), cuts)
+def choose_examples(paths: Sequence[Path], *, masked: bool) -> dict[str, dict[str, list[Example]]]:
+    """By view and detector: the first hit of each file, before the second of any."""
+    chosen: dict[tuple[str, str], list[tuple[int, dict[str, Any]]]] = defaultdict(list)
+    turns: Counter[tuple[str, ...]] = Counter()
+    for path in paths:
+        for hit in read_table(path).to_pylist():
+            key = hit["view"], hit["detector"]
+            of_file = (*key, hit["source"], hit["file"])
+            chosen[key] = sorted([*chosen[key], (turns[of_file], hit)], key=lambda pair: pair[0])[:EXAMPLES]
+            turns[of_file] += 1
+    examples: dict[str, dict[str, list[Example]]] = defaultdict(dict)
+    for (view, detector), hits in sorted(chosen.items()):
+        examples[view][detector] = [Example(**hit, snippet=snippet(hit["context"], masked=masked)) for _, hit in hits]
+    return examples

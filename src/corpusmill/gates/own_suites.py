@@ -10,7 +10,7 @@ import pyarrow as pa
 from corpusmill.contract.tables import read_table
 from corpusmill.errors import InputError
 from corpusmill.gates.suites import Expectation, describe_limit, is_blocking, suggestion
-from corpusmill.gates.validation import parse_suite, validate
+from corpusmill.gates.validation import normalised, validate
 from corpusmill.gates.verdict import EXAMPLES, Check, Evidence, Example, number
 from corpusmill.store.blob import Blob
 from corpusmill.text.display import shortened, visible
@@ -19,9 +19,9 @@ from corpusmill.text.pii import mask
 
 def read_suite(blob: Blob) -> list[Expectation]:
     try:
-        suite = parse_suite(json.loads(blob.path.read_bytes()))
+        suite = [normalised(expectation) for expectation in json.loads(blob.path.read_bytes())["expectations"]]
     except Exception as error:
-        reason = visible(" ".join(str(error).split()))
+        reason = visible(" ".join(f"{type(error).__name__}: {error}".split()))
         raise InputError(f"gates.suites: {blob.name} is not a Great Expectations 1.x suite: {reason}") from error
     if not suite:
         raise InputError(f"gates.suites: {blob.name} holds no expectations.")

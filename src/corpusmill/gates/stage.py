@@ -132,28 +132,23 @@ def survey_steps(settings: GateSettings, corpus: Corpus) -> list[Step]:
     """The last one writes `survey.json`."""
     patterns = {detector.name: detector.pattern for detector in settings.detectors}
     cleaned = corpus.text != corpus.raw_text
-    texts: dict[str, Inputs] = {"raw": {"text": corpus.raw_text}}
+    scans: dict[str, Step] = {}
+
+    def scan(view: str, inputs: Inputs) -> None:
+        work = f"{_WORK}.findings:find_in_{view}"
+        scans[view] = Step(f"gate_corpus.{view}", work, 2, patterns, {**inputs, "records": corpus.records})
+
+    scan("raw", {"text": corpus.raw_text})
     if cleaned:
-        texts["cleaned"] = {"text": corpus.text, "raw_text": corpus.raw_text}
+        scan("cleaned", {"text": corpus.text, "raw": scans["raw"].output("findings")})
     if corpus.cuts:
-        texts["cut"] = corpus.current_text
-    records = {"records": corpus.records}
-    scans = {
-        view: Step(f"gate_corpus.{view}", f"{_WORK}.findings:find_in_{view}", 1, patterns, {**inputs, **records})
-        for view, inputs in texts.items()
-    }
+        scan("cut", corpus.current_text)
     findings = {view: step.output("findings") for view, step in scans.items()}
-    labels = {**records, "language": corpus.language, "verdicts": corpus.verdicts}
-    tally = Step("gate_corpus.tally", f"{_WORK}.tally:tally", 1, per_shard=findings | labels)
-    tallies = {table: tally.output(table) for table in ("tally", "places", "drops")}
-    survey = Step(
-        "gate_corpus.survey",
-        f"{_WORK}.survey:survey",
-        1,
-        Surveying((*DETECTORS, *patterns), corpus.languages or (), cleaned, corpus.masks_pii),
-        shared={**tallies, **records, **corpus.current_text, "raw_text": corpus.raw_text},
-    )
-    return [*scans.values(), tally, survey]
+    labels = {"records": corpus.records, "language": corpus.language, "verdicts": corpus.verdicts}
+    tally = Step("gate_corpus.tally", f"{_WORK}.tally:tally", 2, per_shard=findings | labels)
+    surveying = Surveying((*DETECTORS, *patterns), corpus.languages or (), cleaned, corpus.masks_pii)
+    tallies = {table: tally.output(table) for table in ("tally", "hits", "drops")}
+    return [*scans.values(), tally, Step("gate_corpus.survey", f"{_WORK}.survey:survey", 2, surveying, shared=tallies)]
 
 
 def corpus_suite(settings: GateSettings, *, cleaned: bool) -> Suite:

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import read_table
 from corpusmill.gates.aggregates import duplicate_rate, entropy, sampled_hashes
-from corpusmill.gates.examples import collect_examples
+from corpusmill.gates.examples import choose_examples
 from corpusmill.gates.stage import AGGREGATES, Surveying
 from corpusmill.gates.verdict import Evidence, Example, Observations
 
@@ -69,7 +69,8 @@ class _Group:
 
 
 def survey(job: Job[Surveying], out: Path) -> None:
-    settings, groups, examples = job.settings, _sum_shards(job), collect_examples(job)
+    settings, groups = job.settings, _sum_shards(job)
+    examples = choose_examples(job.paths("hits"), masked=settings.masks_pii)
 
     def figures(view: str, by: str, names: Iterable[str]) -> dict[str, Figures]:
         return {name: groups[view, by, name].figures(settings.detectors) for name in names}

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpusmill.contract.stage import Job
-from corpusmill.contract.tables import Mask, read_column, read_table, write_table
+from corpusmill.contract.tables import Mask, as_mask, read_column, read_table, write_table
 from corpusmill.contract.verdicts import read_kept
 from corpusmill.gates.aggregates import character_counts
 from corpusmill.gates.verdict import EXAMPLES
@@ -24,41 +24,41 @@ TALLY = pa.schema(
         ("hashes", pa.list_(pa.uint64())),
     ]
 )
-PLACES = pa.schema(
+HITS = pa.schema(
     [
-        *((key, pa.string()) for key in ("view", "detector", "source", "file")),
-        *((key, pa.int64()) for key in ("row", "at")),
+        *((key, pa.string()) for key in ("view", "detector", "source", "file", "id", "uid")),
+        ("record", pa.int64()),
+        ("context", pa.binary()),
     ]
 )
-"""Hits that may become examples."""
+"""Those that may become examples."""
 
 
 def tally(job: Job[None], out: Path) -> None:
-    records = read_table(job.path("records"), ["source", "file"])
+    records = read_table(job.path("records"), ["source", "file", "record", "id", "uid"])
     language = read_column(job.path("language"), "language") if job.paths("language") else pa.nulls(len(records))
     records = records.append_column("language", language.cast(pa.string()).fill_null(""))
     groups, files = _numbered(records, "source", "language"), _numbered(records, "source", "file")
-    sums, places = [], []
+    sums, examples = [], []
     for view, findings, population in _views(job):
-        numbers = {name: findings[name].to_numpy() for name in findings.column_names if name != "characters"}
-        hits = {name.removeprefix("hit:"): at for name, at in numbers.items() if name.startswith("hit:")}
+        hits = {name: as_mask(findings[name].is_valid()) for name in findings.column_names if name.startswith("hit:")}
+        numbers = {name: findings[name].to_numpy() for name in SUMS} | hits
+        characters, hashes = findings["characters"].combine_chunks(), findings["hash"].to_numpy()
         for group in np.unique(groups[population]):
             rows = np.flatnonzero(population & (groups == group))
-            points, counts = character_counts(findings["characters"].take(rows).combine_chunks())
-            totals = {"documents": len(rows)} | {name: int(numbers[name][rows].sum()) for name in SUMS}
-            totals |= {f"hit:{name}": int((at[rows] >= 0).sum()) for name, at in hits.items()}
-            values = {"sums": list(totals.items()), "points": points, "counts": counts, "hashes": numbers["hash"][rows]}
-            sums.append({"view": view, **_record(records, rows[0]), **values})
-        for name, at in hits.items():
-            for row in _first_of_each_file(np.flatnonzero(population & (at >= 0)), files):
-                place = {"view": view, "detector": name, "row": row, "at": at[row]}
-                places.append(place | _record(records, row))
+            totals = [("documents", len(rows)), *((name, int(values[rows].sum())) for name, values in numbers.items())]
+            points, counts = character_counts(characters, rows)
+            figures = {"sums": totals, "points": points, "counts": counts, "hashes": hashes[rows]}
+            sums.append({"view": view, **_record(records, rows[0]), **figures})
+        for name, hit in hits.items():
+            for row in _first_of_each_file(np.flatnonzero(population & hit), files):
+                found = {"view": view, "detector": name.removeprefix("hit:"), "context": findings[name][row].as_py()}
+                examples.append(found | _record(records, row))
     write_table(out / "tally.parquet", pa.Table.from_pylist(sums, TALLY))
-    write_table(out / "places.parquet", pa.Table.from_pylist(places, PLACES))
+    write_table(out / "hits.parquet", pa.Table.from_pylist(examples, HITS))
     drops = read_table(job.path("verdicts"), ["reason"]).append_column("source", records["source"]).drop_null()
-    write_table(
-        out / "drops.parquet", drops.group_by(["source", "reason"], use_threads=False).aggregate([([], "count_all")])
-    )
+    drops = drops.group_by(["source", "reason"], use_threads=False).aggregate([([], "count_all")])
+    write_table(out / "drops.parquet", drops)
 
 
 def _views(job: Job[None]) -> Iterator[tuple[str, pa.Table, Mask]]:
