@@ -30,7 +30,7 @@ _PIECE_CHARACTERS = 1 << 20
 _LAST_WORD_GAP = re.compile(r".*\w(?= \w)", re.DOTALL)
 _PROBES = (
     "Hello, World! It's 1234567.89 and THEY'LL pay $5  for   camelCase_x.\n\n\tdef f():\r\n    return a/b ",
-    " 汉字，繁體字。「かな」 한글 ＡＢＣ１２ ﬁ café cafe\u0301 İß Привет مرحبا ภาษาไทย हिन्दी 🙂\u200d↔\xa0\u3000▁\x00\n",
+    " 汉字，繁體字。「かな」 한글 ＡＢＣ１２ ﬁ café cafe\u0301 İß да مرحبا ภาษาไทย हिन्दी 🙂\u200d↔\xa0\u3000▁\x00\n",
 )
 
 

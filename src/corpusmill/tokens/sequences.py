@@ -13,7 +13,9 @@ from corpusmill.tokens.stream import Stream
 
 Integers = NDArray[np.int64]
 
-PIECES = pa.schema([("uid", pa.string()), *((name, pa.int64()) for name in ("offset", "sequence", "start", "tokens"))])
+PIECES = pa.schema(
+    {"uid": "string", "copy": "int32", **dict.fromkeys(("offset", "sequence", "start", "tokens"), "int64")}
+)
 
 
 def write_sequences(stream: Stream, out: Path, length: int, *, best_fit: bool) -> dict[str, int]:
@@ -26,13 +28,19 @@ def write_sequences(stream: Stream, out: Path, length: int, *, best_fit: bool) -
         (out / f"{stream.split}.sequences.bin").open("wb") as file,
         pq.ParquetWriter(out / f"{stream.split}.pieces.parquet", PIECES, compression="zstd") as writer,
     ):
-        for batch in stream.documents("uid", "start", "tokens"):
+        for batch in stream.documents("uid", "copy", "start", "tokens"):
             starts, sizes = batch["start"].to_numpy(), batch["tokens"].to_numpy()
             rows, offsets, counts = _cut(sizes, np.zeros_like(starts) if best_fit else starts % length, length)
             origins = starts[rows] + offsets
             places = _fit(counts, length) + -(-written // length) * length if best_fit else origins
             order = np.argsort(places)
-            pieces = [batch["uid"].take(rows), offsets, places // length, places % length, counts]
+            pieces = [
+                *batch.select(["uid", "copy"]).take(rows).columns,
+                offsets,
+                places // length,
+                places % length,
+                counts,
+            ]
             writer.write_table(pa.table(pieces, schema=PIECES).take(order))
             for place, origin, count in np.column_stack([places, origins, counts])[order].tolist():
                 file.write(padding * (place - written))
@@ -50,7 +58,7 @@ def write_sequences(stream: Stream, out: Path, length: int, *, best_fit: bool) -
 
 
 def _cut(sizes: Integers, columns: Integers, length: int) -> tuple[Integers, Integers, Integers]:
-    """Cuts documents that begin at these columns wherever a sequence ends. Returns each piece's row, offset and size."""
+    """Cuts documents that begin at these columns wherever a sequence ends. Returns the pieces' rows, offsets, sizes."""
     pieces = -(-(columns + sizes) // length)
     rows = np.repeat(np.arange(len(sizes)), pieces)
     edges = (np.arange(len(rows)) - (np.cumsum(pieces) - pieces)[rows]) * length - columns[rows]

@@ -91,47 +91,31 @@ class BpeSample:
 
 
 def declare(settings: TokenizeSettings, documents: Output, graph: Graph) -> Product:
-    vocabulary = declare_vocabulary(settings, documents, graph)
-    tokenize = tokenize_step("tokenize", documents, vocabulary)
+    vocabulary = Step(
+        "tokenize.vocabulary",
+        f"{_PACKAGE}.vocabulary:describe",
+        1,
+        settings.end_token,
+        shared={"tokenizer": _declare_tokenizer(settings, documents, graph)},
+    )
+    tokenizer = {name: vocabulary.output(name) for name in ("tokenizer", "vocabulary")}
+    tokenize = Step("tokenize", f"{_PACKAGE}.shards:tokenize_shard", 1, None, {"documents": documents}, tokenizer)
     graph.add(Stage("tokenize", "Turns each document into token ids, and one end token.", [vocabulary, tokenize]))
-    pack = pack_step("pack", settings, tokenize, vocabulary)
+    packing = PackSettings(**{field: getattr(settings, field) for field in PackSettings.model_fields})
+    pack = Step("pack", f"{_PACKAGE}.pack:pack", 1, packing, shared={"shards": tokenize.output("tokens"), **tokenizer})
     doc = "Splits the documents into training and validation, mixes and shuffles them, and writes the trainers' files."
     graph.add(Stage("pack", doc, [pack]))
-    measure = Step(
-        "gate_tokens.measure",
-        f"{_PACKAGE}.measure:measure",
-        1,
-        shared={"packed": pack.output(), "documents": documents},
-    )
+    measured = {"packed": pack.output(), "documents": documents}
+    measure = Step("gate_tokens.measure", f"{_PACKAGE}.measure:measure", 1, shared=measured)
     return Product(pack.output(), [measure], measure.output("measurements"))
 
 
-def declare_vocabulary(settings: TokenizeSettings, documents: Output, graph: Graph) -> Step:
-    """Adds `fit_tokenizer` if there is one to fit. Returns the step that readies the tokenizer, for a later stage."""
-    tokenizer: ModelFile | Output = ModelFile(settings.tokenizer, "tokenize.tokenizer", "tokenizer.json")
-    if settings.tokenizer == "char":
-        steps = (
-            _bpe_steps(settings, settings.fit, documents, graph) if settings.fit else _char_steps(settings, documents)
-        )
-        graph.add(Stage("fit_tokenizer", "Builds the tokenizer's vocabulary.", steps))
-        tokenizer = steps[-1].output("tokenizer")
-    work = f"{_PACKAGE}.vocabulary:describe"
-    return Step("tokenize.vocabulary", work, 1, settings.end_token, shared={"tokenizer": tokenizer})
-
-
-def tokenize_step(name: str, documents: Output, vocabulary: Step) -> Step:
-    work = f"{_PACKAGE}.shards:tokenize_shard"
-    return Step(name, work, 1, per_shard={"documents": documents}, shared=_tokenizer_inputs(vocabulary))
-
-
-def pack_step(name: str, settings: PackSettings, tokenize: Step, vocabulary: Step) -> Step:
-    packing = PackSettings(**{field: getattr(settings, field) for field in PackSettings.model_fields})
-    inputs = {"shards": tokenize.output("tokens"), **_tokenizer_inputs(vocabulary)}
-    return Step(name, f"{_PACKAGE}.pack:pack", 1, packing, shared=inputs)
-
-
-def _tokenizer_inputs(vocabulary: Step) -> dict[str, Output]:
-    return {name: vocabulary.output(name) for name in ("tokenizer", "vocabulary")}
+def _declare_tokenizer(settings: TokenizeSettings, documents: Output, graph: Graph) -> ModelFile | Output:
+    if settings.tokenizer != "char":
+        return ModelFile(settings.tokenizer, "tokenize.tokenizer", "tokenizer.json")
+    steps = _bpe_steps(settings, settings.fit, documents, graph) if settings.fit else _char_steps(settings, documents)
+    graph.add(Stage("fit_tokenizer", "Builds the tokenizer's vocabulary.", steps))
+    return steps[-1].output("tokenizer")
 
 
 def _char_steps(settings: TokenizeSettings, documents: Output) -> list[Step]:

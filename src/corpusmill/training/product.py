@@ -15,11 +15,12 @@ from corpusmill.training.sampling import Sampler
 from corpusmill.training.stage import Plan
 from corpusmill.training.trainer import Trainer
 
-_UNIGRAM_TOKENS = 50_000_000
+_FEWEST_UNIGRAM_TOKENS, _MOST_UNIGRAM_TOKENS = 50_000, 50_000_000
 
 
 def train_and_save(job: Job[Plan], out: Path) -> dict[str, int]:
     plan = job.settings
+    assert job.checkpoints, "the step is resumable"
     vocabulary_size = json.loads(job.path("vocabulary.json").read_bytes())["size"]
     trainer = Trainer(plan, vocabulary_size, Tokens.of(job, "train"), Tokens.of(job, "val"))
     data_version = digest_of({name: blob.digest for name, (blob,) in job.inputs.items()})
@@ -29,8 +30,9 @@ def train_and_save(job: Job[Plan], out: Path) -> dict[str, int]:
     for name in ("tokenizer.json", "vocabulary.json"):
         shutil.copyfile(job.path(name), out / name)
 
-    # The baseline learns from the tokens that the model saw, or a short run on a large corpus could never beat it.
-    unigram = Unigram(trainer.seen_batches(_UNIGRAM_TOKENS), vocabulary_size)
+    # The baseline gets as many tokens as the model, or a short run on a large corpus could never beat it.
+    counted = min(max(tokens_seen, _FEWEST_UNIGRAM_TOKENS), _MOST_UNIGRAM_TOKENS)
+    unigram = Unigram(trainer.train.spread(counted, trainer.context, plan.batch_size), vocabulary_size)
     held_out = list(trainer.validation_batches(plan.validation_tokens))
     seen = list(trainer.seen_batches(plan.validation_tokens // 4 + 1))
     loss, baseline, seen_loss = mean_loss(model, held_out), unigram.mean_loss(held_out), mean_loss(model, seen)

@@ -1,5 +1,7 @@
 """The `train` stage."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Literal, Self
 
@@ -24,13 +26,21 @@ class Plan:
     tokens: int
     validation_tokens: int
     epochs: float | None = 4
+    full_length_vocabulary: int | None = None
+    """A larger vocabulary gets fewer tokens in proportion, which keeps the run about as quick."""
     weight_decay: float = 0.1
     seed: int = 0
     device: str = "auto"
+    threads: int | None = None
+
+    def budget(self, train_tokens: int, vocabulary_size: int) -> int:
+        """How many tokens to train on."""
+        share = min(max((self.full_length_vocabulary or vocabulary_size) / vocabulary_size, 0.1), 1)
+        return math.ceil(min(self.tokens * share, (self.epochs or math.inf) * train_tokens))
 
 
 PRESETS = {
-    "tiny": Plan(2, 64, 4, 2, 64, 8, 4e-3, 250_000, 16_384),
+    "tiny": Plan(2, 64, 4, 2, 64, 8, 4e-3, 250_000, 16_384, full_length_vocabulary=10_000),
     "mini": Plan(4, 128, 4, 2, 128, 16, 3e-3, 4_000_000, 65_536),
     "small": Plan(6, 256, 4, 2, 256, 16, 1.5e-3, 160_000_000, 262_144),
     "base": Plan(12, 768, 12, 4, 1024, 32, 6e-4, 2_000_000_000, 1_048_576),
@@ -66,6 +76,8 @@ class TrainSettings(Section):
     """Seeds the first weights, the order of the data and the sample."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """`auto` is CUDA where it is present."""
+    threads: int | None = Field(None, ge=1)
+    """CPU threads, which can change the weights' last bits. By default 1, or from width 256 the worker count."""
 
     @model_validator(mode="after")
     def _check_shape(self) -> Self:
@@ -79,19 +91,19 @@ class TrainSettings(Section):
     @property
     def plan(self) -> Plan:
         given = self.model_dump(include={field.name for field in fields(Plan)}, exclude_none=True)
-        if self.tokens or self.epochs:  # Asking for a length lifts the preset's limit of the other kind.
-            given = {"epochs": None, "tokens": 1 << 62} | given
+        if self.tokens or self.epochs:  # Asking for a length lifts the preset's own limits.
+            given = {"epochs": None, "tokens": 1 << 62, "full_length_vocabulary": None} | given
         return replace(PRESETS[self.preset], **given)
 
 
 def declare(settings: TrainSettings, packed_files: Output, graph: Graph) -> Product:
-    train = train_step("train", settings.plan, packed_files)
-    graph.add(
-        Stage("train", "Trains a small GPT on the packed tokens, and measures it on the validation split.", [train])
-    )
+    train = train_step([settings.plan], packed_files)
+    doc = "Trains a small GPT on the packed tokens, and measures it on the validation split."
+    graph.add(Stage("train", doc, [train]))
     return Product(train.output(), [], train.output("measurements"))
 
 
-def train_step(name: str, plan: Plan, packed_files: Output) -> Step:
-    job = "corpusmill.training.job"
-    return Step(name, f"{job}:train", 1, plan, shared={"packed": packed_files}, split=f"{job}:narrow", resumable=True)
+def train_step(plans: Sequence[Plan], packed_files: Output) -> Step:
+    """A job for each plan."""
+    work, split = "corpusmill.training.job:train", "corpusmill.training.job:split_by_plan"
+    return Step("train", work, 1, plans, shared={"packed": packed_files}, split=split, resumable=True)

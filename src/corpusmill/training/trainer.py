@@ -33,13 +33,10 @@ class Trainer:
         self.plan, self.train, self.validation = plan, train, validation
         self.context = min(plan.context, train.count)
         self.step_tokens = self.context * plan.batch_size
-        budget = min(plan.tokens, plan.epochs * train.count) if plan.epochs else plan.tokens
-        self.steps = math.ceil(budget / self.step_tokens)
+        self.steps = math.ceil(plan.budget(train.count, vocabulary_size) / self.step_tokens)
         self.schedule = Schedule(train.count, self.context, self.steps * plan.batch_size, plan.seed)
-        torch.set_num_threads(
-            int(os.environ.get("CORPUSMILL_WORKERS", 1)) if plan.width >= _NARROWEST_FOR_THREADS else 1
-        )
-        torch.set_flush_denormal(True)  # Tiny probabilities would slow the CPU's arithmetic many times over.
+        workers = int(os.environ.get("CORPUSMILL_WORKERS", 1))
+        torch.set_num_threads(plan.threads or (workers if plan.width >= _NARROWEST_FOR_THREADS else 1))
         shape = Shape(vocabulary_size, plan.layers, plan.width, plan.heads, plan.kv_heads, self.context, train.end_id)
         self.model = GPT(shape, plan.seed).to("cuda" if plan.device != "cpu" and torch.cuda.is_available() else "cpu")
         groups = [
