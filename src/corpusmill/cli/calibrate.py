@@ -49,8 +49,5 @@ def calibrate(
     if plot:
         from corpusmill.reports.charts import save
 
-        try:
-            save(calibration.chart(), plot)
-        except (OSError, ValueError) as error:
-            raise InputError(f"--plot: cannot write {plot}: {getattr(error, 'strerror', error)}") from error
+        save(calibration.chart(), plot)
         print(f"\nWrote {plot}")

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import as_mask, read_column, read_table
 from corpusmill.errors import InputError
-from corpusmill.filters.classifier.labels import is_positive
+from corpusmill.filters.classifier.labels import is_positive, lookup
 from corpusmill.filters.classifier.scripts import CHINESE, OTHER, mostly_chinese, spelled_out
 from corpusmill.filters.classifier.stage import Fitting
 from corpusmill.text.hashing import content_hashes, draws
@@ -46,7 +46,7 @@ def gather(job: Job[Fitting], split: Splitter) -> Cells:
 
 def _examples(job: Job[Fitting]) -> Iterator[tuple[str, pa.Array, pa.Array]]:
     """Each shard's kind, texts and languages."""
-    labels_found = 0
+    label_fields: set[str] = set()
     for kind in ("positive", "negative", "prose", "labelled"):
         for number, path in enumerate(job.paths(f"{kind}.text")):
             texts = read_column(path, "text")
@@ -57,27 +57,29 @@ def _examples(job: Job[Fitting]) -> Iterator[tuple[str, pa.Array, pa.Array]]:
             if kind != "labelled":
                 yield kind, texts, languages
                 continue
-            positive = _read_labels(job.paths("labelled.records")[number], job.settings)
-            labels_found += len(positive) - positive.null_count
+            positive, found = _read_labels(job.paths("labelled.records")[number], job.settings)
+            label_fields |= found
             for name, rows in (("positive", positive), ("negative", pc.invert(positive))):
                 yield name, texts.filter(rows), languages.filter(rows)
-    if (labelling := job.settings.labelling) and not labels_found:
-        raise InputError(
-            f"{job.settings.place.setting}.fit.label_field: no record of `labelled` has both a text and a value for "
-            f"{' or '.join(labelling.label_field)}."
-        )
+    for name in job.settings.labelling.label_field if job.settings.labelling else ():
+        if name not in label_fields:
+            setting = job.settings.place.setting
+            raise InputError(f"{setting}.fit.label_field: no record of `labelled` has a text and a field {name!r}.")
 
 
-def _read_labels(records: Path, fitting: Fitting) -> pa.Array:
+def _read_labels(records: Path, fitting: Fitting) -> tuple[pa.Array, set[str]]:
+    """Whether each record is positive, null for a blank label; and the label fields that any of them has."""
     assert fitting.labelling is not None
-    labels = []
+    labels, found = [], set[str]()
     for record in read_table(records, ["file", "record", "metadata"]).to_pylist():
+        fields = json.loads(record["metadata"] or "{}")
+        found.update(name for name in fitting.labelling.label_field if lookup(fields, name) is not None)
         try:
-            labels.append(is_positive(json.loads(record["metadata"] or "{}"), fitting.labelling))
+            labels.append(is_positive(fields, fitting.labelling))
         except ValueError as error:
             where = f"{record['file']}:{record['record']}"
             raise InputError(f"{fitting.place.setting}.fit.labelled: {where}: {error}") from error
-    return pa.array(labels, pa.bool_())
+    return pa.array(labels, pa.bool_()), found
 
 
 def _pieces(texts: pa.Array, spans: Spans) -> pa.Table:
@@ -113,7 +115,7 @@ def _covered(cells: Cells, fitting: Fitting) -> list[str]:
         setting = fitting.place.setting
         skip = f", or let it through unscored with `{setting}.skip: [{language}]`" if fitting.languages else ""
         raise InputError(
-            f"{setting}.fit: there are {counts[side][language]} different {side} examples in {spelled_out(language)} "
-            f"text, and a model for it needs {needed[side]} or more. Add some{skip}."
+            f"{setting}.fit: a model for {spelled_out(language)} text needs {needed[side]} or more different {side} "
+            f"records in it, and the files have {counts[side][language]}. Add some{skip}."
         )
     return sorted(set(wanted) - set(short))

@@ -11,7 +11,7 @@ _WORDS = dict.fromkeys(("true", "yes", "y", "是"), True) | dict.fromkeys(("fals
 
 def is_positive(fields: Mapping[str, Any], labelling: Labelling) -> bool | None:
     """None if the label is blank. A `ValueError` says what is wrong with one that cannot be read."""
-    votes = [_read(_lookup(fields, name), labelling) for name in labelling.label_field]
+    votes = [_read(lookup(fields, name), labelling) for name in labelling.label_field]
     return None if all(vote is None for vote in votes) else any(votes)
 
 
@@ -21,11 +21,11 @@ def spelled(value: object) -> str:
     return "" if word == "nan" else word.removesuffix(".0")
 
 
-def _lookup(fields: Mapping[str, Any], name: str) -> Any:
+def lookup(fields: Mapping[str, Any], name: str) -> Any:
     if name in fields:
         return fields[name]
     outer, _, inner = name.partition(".")
-    return _lookup(fields[outer], inner) if isinstance(fields.get(outer), Mapping) else None
+    return lookup(fields[outer], inner) if isinstance(fields.get(outer), Mapping) else None
 
 
 def _read(value: object, labelling: Labelling) -> bool | None:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,8 @@ from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import Mask, as_mask, in_languages
 from corpusmill.errors import InputError
 from corpusmill.filters import fasttext
-from corpusmill.filters.classifier.scripts import CHINESE, OTHER, mostly_chinese, script_of, spelled_out
+from corpusmill.filters.classifier.coverage import write_coverage
+from corpusmill.filters.classifier.scripts import CHINESE, OTHER, script_of
 from corpusmill.filters.classifier.stage import Preparation, Scoring
 from corpusmill.store.blob import Blob
 from corpusmill.text.units import spaced_units
@@ -55,23 +56,18 @@ def prepare(texts: pa.Array, preparation: Preparation) -> pa.Array:
             return texts
 
 
-def open_for_shard(job: Job[Any], scoring: Scoring, texts: pa.Array) -> tuple[Classifier, Mask]:
-    """The job's classifier and the rows to score. Text in a language that the model does not know is refused."""
-    (file,) = job.inputs["model"]
+def open_for_shard(job: Job[Scoring], texts: pa.Array, out: Path) -> tuple[Classifier, Mask]:
+    """The job's classifier and the rows to score. A kept language that the model does not know is refused."""
+    (file,), scoring = job.inputs["model"], job.settings
     classifier, rows = _load(file, scoring), in_languages(job, texts, scoring.languages)
     known, setting = classifier.card.languages, scoring.place.setting
     if scoring.languages is None:
-        chinese = mostly_chinese(texts)
-        found = {script for script, these in ((CHINESE, chinese), (OTHER, ~chinese)) if (rows & these).any()}
-        missing = sorted(found - {script_of(language) for language in known})
-        advice = f"or add `language` with `keep`, and list under `{setting}.skip` any language to let through unscored"
-    else:
-        missing = [language for language in scoring.languages if not {language, script_of(language)} & set(known)]
-        advice = f"or let it through unscored with `{setting}.skip: [{', '.join(missing)}]`"
-    if missing:
+        write_coverage(out, texts.filter(rows), known)
+    elif missing := [language for language in scoring.languages if not {language, script_of(language)} & set(known)]:
+        names = ", ".join(missing)
         raise InputError(
-            f"{setting}: the model knows {' and '.join(map(spelled_out, known))} text, and cannot score "
-            f"{' or '.join(map(spelled_out, missing))} text. Give it a model or examples that cover that, {advice}."
+            f"{setting}: {file.name} does not know {names}, which `language.keep` keeps. Let it through unscored with "
+            f"`{setting}.skip: [{names}]`, or if the model was trained on it, say so with `{setting}.languages`."
         )
     return classifier, rows
 

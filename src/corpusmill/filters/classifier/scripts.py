@@ -19,7 +19,7 @@ def script_of(language: str) -> str:
 
 
 def spelled_out(language: str) -> str:
-    return "non-Chinese" if language == OTHER else language
+    return {OTHER: "non-Chinese", CHINESE: "Chinese"}.get(language, language)
 
 
 def mostly_chinese(texts: pa.Array) -> Mask:

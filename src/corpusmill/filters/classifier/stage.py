@@ -1,7 +1,7 @@
 """The settings of one classifier, and the steps that fit it and score with it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -11,6 +11,7 @@ from corpusmill.contract.rules import Selection
 from corpusmill.contract.settings import FileSet, OneOrMore, Section
 from corpusmill.contract.stage import Input, ModelFile, Output, Stage, Step
 from corpusmill.errors import InputError
+from corpusmill.filters.language.stage import Language
 
 Preparation = Literal["raw", "characters", "units"]
 ClassifierName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=40)]
@@ -54,7 +55,7 @@ class ClassifierSettings(Selection):
     """A fastText classifier: a path, a URL, or `owner/repository/file` on the Hugging Face hub."""
     label: str | None = None
     """The label of `model` whose probability is the score. Usual names such as `hq` and `toxic` are found."""
-    languages: OneOrMore[str] | None = None
+    languages: OneOrMore[Language] | None = None
     """The languages that `model` was trained on. By default its vocabulary tells Chinese from the rest."""
     preparation: Preparation | None = None
     """The text that `model` was trained on: `raw`, with Chinese split into `characters`, or lower-cased `units`."""
@@ -134,17 +135,21 @@ class Declaration:
             return ModelFile(settings.model, f"{place.setting}.model"), scoring
         raise InputError(f"{place.setting}: give a fastText classifier as `model`, or examples under `fit`.")
 
-    def score(self, place: Place, revision: int, model: Input, settings: object) -> Step:
-        language = self.corpus.language if self.corpus.languages else None
+    def score(self, scoring: Scoring, model: Input, revision: int) -> Step:
+        place, language = scoring.place, self.corpus.language if self.corpus.languages else None
         step = Step(
             f"{self.section}.{place.name}" if place.name else self.section,
             f"corpusmill.filters.{self.section}.score:score",
             revision,
-            settings,
+            scoring,
             per_shard={"text": self.corpus.text, "language": language},
             shared={"model": model},
         )
         self.score_steps.append(step)
+        if scoring.languages is None:
+            check, counts = "corpusmill.filters.classifier.coverage:check_coverage", step.output("coverage")
+            name = f"{step.name}.script-check"
+            self.score_steps.append(Step(name, check, 1, place, shared={"coverage": counts}, counted=False))
         return step
 
     def add_stages(self, doc: str) -> None:
@@ -163,17 +168,10 @@ class Declaration:
             if kind == "labelled":
                 inputs[f"{kind}.records"] = examples.records
             if languages is not None:
-                inputs[f"{kind}.language"] = self._identify(f"{name}.{kind}.language", examples.text)
+                self.fit_steps.append(self.graph.identify(f"{name}.{kind}.language", examples.text, self.corpus))
+                inputs[f"{kind}.language"] = self.fit_steps[-1].output("scores")
         labelling = Labelling.model_construct(**{key: getattr(fit, key) for key in Labelling.model_fields})
         fitting = Fitting(place, languages, labelling if fit.labelled else None)
         work = f"corpusmill.filters.{self.section}.fit:fit"
         self.fit_steps.append(Step(name, work, self.fit_revision, fitting, shared=inputs))
         return Output(name, "model")
-
-    def _identify(self, name: str, text: Output) -> Output:
-        """The examples' languages, by the very step that finds the corpus's."""
-        found = self.corpus.language
-        assert found is not None
-        step = next(step for stage in self.graph.stages.values() for step in stage.steps if step.name == found.step)
-        self.fit_steps.append(replace(step, name=name, per_shard={"text": text}))
-        return Output(name, found.table)

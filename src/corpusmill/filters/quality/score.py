@@ -10,7 +10,7 @@ from corpusmill.filters.classifier.stage import Scoring
 
 def score(job: Job[Scoring], out: Path) -> dict[str, int]:
     texts = read_text(job)
-    classifier, rows = open_for_shard(job, job.settings, texts)
+    classifier, rows = open_for_shard(job, texts, out)
     scores = classifier.score(texts.filter(rows))
     write_table(out / "scores.parquet", {job.settings.place.column: scatter(scores, rows)})
     return {"documents_in": len(scores), "documents_out": len(scores)}

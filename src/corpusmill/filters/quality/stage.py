@@ -43,7 +43,7 @@ def declare(settings: QualitySettings, corpus: Corpus, graph: Graph) -> Corpus:
     for place in places("quality", settings, settings.classifiers):
         classifier = settings.classifiers[place.name] if place.name else settings
         model, scoring = declaration.model(place, classifier)
-        step = declaration.score(place, 1, model, scoring)
+        step = declaration.score(scoring, model, revision=1)
         corpus = corpus.scored(step.output("scores"), classifier.rules(scoring))
     declaration.add_stages("Scores how much each document is like the good examples.")
     return corpus

@@ -13,7 +13,7 @@ from corpusmill.text.spans import sentences, span_texts
 
 def score(job: Job[Scoring], out: Path) -> dict[str, int]:
     texts, column = read_text(job), job.settings.place.column
-    classifier, rows = open_for_shard(job, job.settings, texts)
+    classifier, rows = open_for_shard(job, texts, out)
     spans = sentences(texts)
     spans = spans.take(rows[spans.rows])
     scores = classifier.score(span_texts(texts, spans))

@@ -44,7 +44,7 @@ def declare(settings: ToxicitySettings, corpus: Corpus, graph: Graph) -> Corpus:
     for place in places("toxicity", settings, settings.classifiers):
         classifier = settings.classifiers[place.name] if place.name else settings
         model, scoring = declaration.model(place, classifier)
-        step = declaration.score(place, 1, model, scoring)
+        step = declaration.score(scoring, model, revision=1)
         corpus = corpus.scored(step.output("scores"), classifier.rules(scoring, step.output("spans")))
     declaration.add_stages("Scores how toxic each sentence is. A document's score is its worst sentence's.")
     return corpus

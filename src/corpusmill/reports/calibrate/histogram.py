@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Iterator
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +41,8 @@ def draw(values: Values, threshold: Threshold, count: int = 20) -> Iterator[str]
     solid, shaded = bins.counts(values[kept]), bins.counts(values[~kept])
     scale = _BAR_CELLS / (solid + shaded).max()
     rows = []
-    for (start, _), keeps, drops in zip(pairwise(bins.edges), solid, shaded, strict=True):
+    starts = [min(float(f"{values.min():.3g}"), bins.edges[0]), *bins.edges[1:-1]]
+    for start, keeps, drops in zip(starts, solid, shaded, strict=True):
         bar = "█" * int(np.ceil(keeps * scale)) + "░" * int(np.ceil(drops * scale))
         edge = float(f"{start:.3g}") if bins.logarithmic else start
         rows.append((f"{edge:,.10g}", f"{keeps + drops:,}", bar))

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from corpusmill.contract.tables import Mask, read_column
 from corpusmill.errors import InputError
+from corpusmill.filters.classifier.metrics import auc
 from corpusmill.pipeline.engine import run_stage
 from corpusmill.pipeline.results import StageResult
 from corpusmill.pipeline.run import Run
@@ -25,6 +26,9 @@ class Labelled:
     keep: Mask
     unscored_lines: list[int]
     """Labels of documents that the run lacks, or did not score."""
+
+    def auc(self, better: Better) -> float:
+        return auc(self.values if better == "high" else -self.values, self.keep)
 
     def best_threshold(self, better: Better) -> Threshold:
         """The one that keeps the largest share of the good, less the share of the bad that it keeps too."""
@@ -45,10 +49,11 @@ def score_labels(labels: Labels, scores: Scores, language: str | None) -> Labell
     rows = scored & (found["language"].to_numpy() == language) if language else scored
     keep = np.array([label.keep for label in labels.labels], np.bool_)[rows]
     if keep.all() or not keep.any():
+        where = f" in {language}" if language else ""
         raise InputError(
             f"--labels: a threshold needs documents to keep and documents to drop. {labels.file} has {len(values)} "
-            f"labels ({labels.reading}); of those with a `{scores.column}` score{f' in {language}' if language else ''}, "
-            f"{keep.sum()} say keep and {(~keep).sum()} say drop."
+            f"labels ({labels.reading}); of those with a `{scores.column}` score{where}, {keep.sum()} say keep and "
+            f"{(~keep).sum()} say drop."
         )
     return Labelled(values[rows], keep, [labels.labels[i].line for i in np.flatnonzero(~scored)])
 

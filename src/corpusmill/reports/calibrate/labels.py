@@ -92,7 +92,7 @@ class LabelFile:
         if len(failures) == len(KEYS) and len(set(failures)) == 1:  # The fault has nothing to do with the key.
             raise InputError(failures[0])
         keys = self.key or f"{', '.join(KEYS[:-1])} or {KEYS[-1]}"
-        raise InputError(f"--labels: {self.path.name} needs a column named {keys} that says which document is meant.")
+        raise InputError(f"--labels: {self.path.name} has no rows, or no column named {keys} that names documents.")
 
     def _label_field(self, records: list[dict[str, Any]], score: str) -> str:
         columns = [name for name in dict.fromkeys(name for record in records for name in record) if name not in KEYS]

@@ -1,6 +1,6 @@
 """What `corpusmill calibrate` shows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from corpusmill.contract.tables import Mask
 from corpusmill.errors import InputError
-from corpusmill.filters.classifier.metrics import auc, precision_and_recall
+from corpusmill.filters.classifier.metrics import precision_and_recall
 from corpusmill.reports.calibrate.histogram import Bins, draw
 from corpusmill.reports.calibrate.labelled import Labelled, score_labels
 from corpusmill.reports.calibrate.labels import LabelFile
@@ -42,9 +42,11 @@ class Calibration:
             self.groups = {language: self.groups[language]}
         self.labels = request.labels.read(scores.column) if request.labels else None
         self.labelled = score_labels(self.labels, scores, language) if self.labels else None
-        labels_say_low = self.labelled and auc(self.labelled.values, self.labelled.keep) < 0.5
+        labels_say_low = self.labelled and self.labelled.auc("low") > 0.5
         self.better: Better = request.better or scores.better or ("low" if labels_say_low else "high")
-        self.proposed = self.labelled.best_threshold(self.better) if self.labelled else None
+        self.proposed = None
+        if self.labelled and self.labelled.auc(self.better) > 0.5:
+            self.proposed = self.labelled.best_threshold(self.better)
         self.thresholds = {language: self._candidate(language, rows) for language, rows in self.groups.items()}
 
     def lines(self, examples: int) -> Iterator[str]:
@@ -96,11 +98,12 @@ class Calibration:
             indices = np.flatnonzero(side)
             nearest = indices[np.argsort(np.abs(values[indices] - threshold.value), kind="stable")[:count]]
             if len(nearest):
-                yield f"\n  {title}, nearest to {threshold.value:.8g}:"
+                yield f"\n  {title}, nearest to {threshold.value:.15g}:"
             for index in nearest:
                 place, text = self.scores.example(index)
                 yield f"  {values[index]:.4g}  {visible(place)}"
-                yield f"      {visible(shortened(' '.join(text[: 10 * _EXCERPT_CHARACTERS].split()), _EXCERPT_CHARACTERS))}"
+                one_line = " ".join(text[: 10 * _EXCERPT_CHARACTERS].split())
+                yield f"      {visible(shortened(one_line, _EXCERPT_CHARACTERS))}"
 
     def _shares(self) -> Iterator[str]:
         table = []
@@ -117,14 +120,13 @@ class Calibration:
 
     def _against_labels(self, labelled: Labelled) -> Iterator[str]:
         assert self.labels is not None
-        assert self.proposed is not None
         keep = labelled.keep
         yield visible(f"{self.labels.file}: {keep.sum()} to keep and {(~keep).sum()} to drop ({self.labels.reading}).")
         if lines := labelled.unscored_lines:
             listed = shortened(", ".join(map(str, lines)), 80)
             yield f"Left out, because the run has no such document or did not score it: {len(lines)} (line {listed})."
-        area = auc(labelled.values if self.better == "high" else -labelled.values, keep)
-        if area <= 0.5:
+        area = labelled.auc(self.better)
+        if self.proposed is None:
             yield f"AUC {area:.3f}: {self.better} scores do not go with keep here. Check --keep-label and --better."
             return
         yield f"AUC {area:.3f}. Proposed threshold: keep {self.scores.column} {self.proposed}"
@@ -137,7 +139,7 @@ class Calibration:
             kept = threshold.keeps(labelled.values)
             figures = (*precision_and_recall(kept, keep), *precision_and_recall(~kept, ~keep))
             table.append([f"{threshold} ({threshold.origin})", *(f"{figure:.1%}" for figure in figures)])
-        yield from _indented(iter(aligned(table, right=(1, 2, 3, 4))))
+        yield from _indented(aligned(table, right=(1, 2, 3, 4)))
         yield "The proposal was chosen on these same labels, so expect a little less of it on other documents."
 
 
@@ -145,5 +147,5 @@ def _share(kept: Mask) -> str:
     return f"{kept.sum() / max(len(kept), 1):.1%} ({kept.sum():,} of {len(kept):,})"
 
 
-def _indented(lines: Iterator[str]) -> Iterator[str]:
+def _indented(lines: Iterable[str]) -> Iterator[str]:
     return (line if line.startswith("\n") else f"  {line}" for line in lines)

@@ -32,7 +32,7 @@ class Threshold:
         return values >= self.value if self.better == "high" else values <= self.value
 
     def __str__(self) -> str:
-        return f"{'≥' if self.better == 'high' else '≤'} {self.value:.8g}"
+        return f"{'≥' if self.better == 'high' else '≤'} {self.value:.15g}"
 
 
 def numeric_scores(shards: Shards) -> dict[str, Output]:
