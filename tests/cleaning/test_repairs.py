@@ -2,10 +2,12 @@
 
 from functools import cache
 
+import pyarrow as pa
 import pytest
 
 from corpusmill.cleaning.cleaner import Cleaner
 from corpusmill.cleaning.stage import CleanSettings
+from corpusmill.text.pii import mask
 
 
 @cache
@@ -66,6 +68,7 @@ REPAIRED = {
         ("[[北京]]是[[中华人民共和国|中国]]的首都。\n[[Category:城市| ]]", "北京是中国的首都。"),
         ("__NOTOC__\n== Life ==\nSee [https://example.org/a her letters].", "Life\nSee her letters."),
         ('{| class="wikitable"\n|-\n! 年 !! 人口\n|-\n| style="color:red"| 1990 || 12\n|}\n完', "年 人口\n1990 12\n完"),
+        ("|-\n| last cell", "last cell"),
         ("水是<chem>H2O</chem>。<nowiki>*</nowiki>", "水是H2O。*"),
     ],
     "empty_brackets": [
@@ -161,6 +164,7 @@ def test_a_skipped_repair_leaves_its_faults_and_no_others():
         ("-{zh-xx:甲;zh-cn:乙}-", "zh-cn", "zh-xx:甲;zh-cn:乙"),
         ("-{zh-cn:甲-{zh-cn:乙;zh-tw:丙}-;zh-tw:丁}-", "zh-cn", "甲乙"),
         ("-{" * 10 + "深" + "}-" * 10, "zh-cn", "深"),
+        ("例如：-{zh-hans:;zh-hant:\n\n或者", "zh-cn", "例如：\n\n或者"),
         ("未闭合-{甲，-{zh-cn:乙;zh-tw:丙}-", "zh-cn", "未闭合-{甲，乙"),
         ("-{zh-cn:甲;" + "\n" + "zh-sg:丙;\n" * 40 + "zh-tw:乙}-", "zh-tw", "乙"),
     ],
@@ -208,3 +212,8 @@ def test_numbers_that_only_look_personal_stay():
         "std::map, x[1::2], logo@2x.png, lodash@4.17.21, @handle, 123456789012345678, 100 200 3000"
     )
     assert clean(text, pii=True) == text
+
+
+def test_snippets_are_masked_even_where_details_touch():
+    texts = pa.array(["13800138000-13900139000(415) 555-0132 ada@example.org", "", None])
+    assert mask(texts).to_pylist() == ["[PHONE]-[PHONE][PHONE] [EMAIL]", "", None]

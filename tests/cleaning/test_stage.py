@@ -1,5 +1,11 @@
+from dataclasses import replace
+from pathlib import Path
+
 import pytest
 
+from corpusmill.cleaning.stage import CleanSettings, clean_examples, declare
+from corpusmill.contract.graph import Corpus, Examples, Graph
+from corpusmill.contract.stage import Output
 from corpusmill.errors import InputError
 
 
@@ -59,3 +65,12 @@ def test_masking_reaches_the_release(project):
 def test_bad_settings_are_refused_by_name(project, settings, message):
     with pytest.raises(InputError, match=message):
         project.run(clean=settings)
+
+
+def test_a_models_examples_get_the_step_that_the_corpus_gets():
+    settings, raw = CleanSettings(chinese_variant="zh-tw"), Output("read", "text")
+    graph = Graph(Path(), read_examples=None)
+    declare(settings, Corpus(raw, raw, raw, raw), graph)
+    examples = clean_examples("fit", settings, Examples((), raw, raw))
+    assert examples.steps == (replace(graph.stages["clean"].steps[0], name="fit.clean"),)
+    assert examples.text == Output("fit.clean", "text")

@@ -7,7 +7,7 @@ from corpusmill.cleaning.repair import Repair, Trigger
 
 _SEPARATORS = ",;，；、"
 _FILLER = f"{_SEPARATORS}:： \u3000"
-_EMPTY_QUOTES = "《 ?》|「」|『』|“”|〈〉|【】"
+_EMPTY_QUOTES = "《 ?》|「 ?」|『』|“”|〈〉|【】"
 _INSIDE = r"[^()（）\n]"
 _PARENTHESES = re.compile(
     rf"[(（](?:[{_FILLER}]{{0,40}}+[)）]"  # with nothing in them
@@ -24,12 +24,11 @@ _TUPLE_LOOP_OR_FACE = re.compile(r"\((?:[,;:]+|[^\s,]+, |[;,][^ ,;].*)\)")
 _has_cjk = finder(f"[{CJK}]")
 _is_about_punctuation = finder(
     r"\b(?:[Pp]arenthes[ei]s|parens|[Bb]rackets?|empty|tuples?|unit type|functions?|methods?|operators?|calls?|returns?"
-    rf"|arguments?|syntax)\b|(?:[括引逗分顿頓冒问問]|[书書]名)[号號弧]|符[号號]{HERE}|[标標][点點]|字符串"
-    rf"|(?:[运運]算[符子]|[调調]用|元[组組]).{{0,12}}{HERE}|{HERE}.{{0,12}}(?:[运運]算[符子]|[调調]用|元[组組])"
+    rf"|arguments?|syntax)\b|(?:[括引逗分顿頓冒问問]|[书書]名)[号號弧]|符[号號]{HERE}|[标標][点點]|字符串|空格"
 )
-_is_question = finder(
-    rf"(?:[下以]列|以下|哪|填).{{0,30}}{HERE}|[是为為有于於括指]{HERE} *[。.]? *$|{HERE} *[？?]|[？?=＝] *{HERE}"
-)
+_is_about_code = finder("[运運]算[符子]|[调調]用|元[组組]|函[数數式]|[参參][数數]")
+_is_question = finder(rf"(?:下列|哪|填).{{0,30}}{HERE}|{HERE} *[？?]|[？?=＝] *{HERE}")
+_ends_question = finder(rf"^.{{0,50}}[是为為有于於括指]{HERE} *[。.]? *$")
 
 
 def _is_blank_to_fill(found: Match, line: str) -> bool:
@@ -37,7 +36,7 @@ def _is_blank_to_fill(found: Match, line: str) -> bool:
     inside = found[0][1:-1]
     if inside.strip():
         return False
-    if len(inside) > 1 or inside == "\u3000" or _is_question(line):
+    if len(inside) > 1 or inside == "\u3000" or _is_question(line) or _ends_question(around(found, 60)):
         return True
     return _OPTIONS.search(found.string, found.end(), found.end() + 60) is not None
 
@@ -46,7 +45,9 @@ def _could_be_code(found: Match) -> bool:
     """ASCII brackets must stand in a sentence: after Chinese, or after a word and a space."""
     preceding = before(found, 2)
     is_in_sentence = _has_cjk(preceding[-1:]) or re.fullmatch(r"[\w.\"'”’)] |.”", preceding)
-    return not is_in_sentence or is_among_code(found) or _TUPLE_LOOP_OR_FACE.fullmatch(found[0]) is not None
+    if not is_in_sentence or _TUPLE_LOOP_OR_FACE.fullmatch(found[0]):
+        return True
+    return is_among_code(found) or _is_about_code(around(found, 15))
 
 
 def _tidy_parentheses(found: Match) -> str | None:
@@ -67,7 +68,7 @@ def _tidy_parentheses(found: Match) -> str | None:
 
 def _remove_quotes(found: Match) -> str | None:
     is_chinese = _has_cjk(around(found, 2) + found[0][0])
-    return "" if is_chinese and not _is_about_punctuation(around(found, 20)) and not is_among_code(found) else None
+    return "" if is_chinese and not _is_about_punctuation(around(found, 20)) else None
 
 
 REPAIRS = (

@@ -5,13 +5,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
 
-from corpusmill.cleaning.context import CJK, quoted_code
+from corpusmill.cleaning.context import CJK, quoted_code, substitute
 from corpusmill.cleaning.repair import NestedTooDeeply, Repair, Trigger
 from corpusmill.cleaning.variant_rules import Markup
 
 _DEEPEST = 10  # as MediaWiki
+_MOST_UNCLOSED = 100_000
 _LONGEST_SOURCE = 40
 _EDGE = re.compile(r"-(?:(?<=\}-)|\{)")  # It starts with one literal, which Python finds quickly.
+# What is left where an extractor dropped the words and the end of the markup. Other unclosed markup stays.
+_STUMP = re.compile(r"-\{(?:zh(?:-[a-z]{2,4})?: ?;? ?)++$", re.MULTILINE)
 _HAS_CJK = re.compile(f"[{CJK}]").search
 _KANA = re.compile("[\u3041-\u30fa]")
 _HAN = re.compile("[\u3400-\u9fff]+")
@@ -32,6 +35,8 @@ def _spans(text: str) -> list[_Span]:
         at = edge.end()
         if edge[0] == "-{":
             stack.append(_Span(edge.start()))
+            if len(stack) > _MOST_UNCLOSED:
+                raise NestedTooDeeply
         elif len(stack) > 1:
             span = stack.pop()
             span.end, span.depth = at, 1 + max((inner.depth for inner in span.inner), default=0)
@@ -134,4 +139,5 @@ def repairs(variant: str) -> tuple[Repair, ...]:
     return (
         Repair("variant_markup", triggers, reaches_far, fix, reads_far=True),
         Repair("variant_markup", triggers, r"-\{", fix),
+        Repair("variant_markup", triggers, r"-\{zh[^}]*$", partial(substitute, _STUMP, lambda _: "")),
     )

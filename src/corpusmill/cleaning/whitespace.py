@@ -69,6 +69,8 @@ def _line(data: Bytes, start: int) -> tuple[int, int, int]:
             last -= 1
         elif last - first >= 3 and data[last - 3] == 0xE3 and data[last - 2] == 0x80 and data[last - 1] == 0x80:
             last -= 3  # the ideographic space
+        elif last - first >= 2 and _is_no_break_space(data, last - 2) and (last - first == 2 or data[last - 3] < 0x80):
+            last -= 2
         else:
             break
     while first < last and (data[first] in (_SPACE, _TAB) or _is_no_break_space(data, first)):

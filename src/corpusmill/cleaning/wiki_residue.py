@@ -68,7 +68,7 @@ def _table_cells(line: Match) -> str:
     if _TABLE_FRAME.fullmatch(line[0]):
         return ""
     cells = " ".join(filter(None, map(str.strip, _CELL_START.split(line[0]))))
-    return cells and cells + "\n"
+    return cells and cells + "\n" * line[0].endswith("\n")
 
 
 def _repair(

@@ -22,7 +22,7 @@ _PHONES = (
     r"(?:\+?1[ .-]?)?(?:\([2-9]\d\d\) ?\d{3}[ .-]|[2-9]\d\d[ .-]\d{3}[ .-])\d{4}",  # North America
     rf"(?:(?:\+|00)?86[ -]?)?[1１][3-9３-９]{_DIGIT}(?:{_DIGIT}{{8}}|[ -]{_DIGIT}{{4}}[ -]{_DIGIT}{{4}})",  # China
     r"(?:0\d{1,4}[-－]|[(（]0\d{1,4}[)）] ?)(?:[2-9]\d{6,7}|[2-9]\d{2,3}[ -]\d{4})",  # with an area code
-    r"0\d{2,4} \d{3,4} \d{4}|0[17]\d{3} \d{6}|09\d\d-\d{3}-?\d{3}|[48]00-\d{3,4}-\d{3,4}",
+    r"0\d{2,4} \d{3,4} \d{4}|0[17]\d{3} \d{6}|09\d\d-\d{3}-?\d{3}|[48]00-(?:\d{3}-\d{4}|\d{4}-\d{3})",
 )
 _BIRTH_DATE = r"(?:[1１][9９]|[2２][0０])D{2}(?:[0０]D|[1１][0-2０-２])(?:[0-2０-２]D|[3３][01０１])"
 _CHINESE_ID = rf"[1-8１-８]D{{5}}{_BIRTH_DATE}D{{3}}[0-9０-９XxＸｘ]".replace("D", _DIGIT)
@@ -54,11 +54,12 @@ def _compiled(kind: str) -> Any:
 
 def mask_kind(data: bytes, kind: str) -> bytes:
     """UTF-8 text with each detail of one kind replaced by its placeholder."""
-    pieces, done = [], 0
-    while found := _compiled(kind).search(data, done):
-        pieces += data[done : found.end(1)], _RULES[kind][1].encode()
-        done = found.start(2)  # The next match may need the character after this one.
-    return b"".join([*pieces, data[done:]])
+    pieces: list[bytes | memoryview] = []
+    rest = memoryview(data)
+    while found := _compiled(kind).search(rest):
+        pieces += rest[: found.end(1)], _RULES[kind][1].encode()
+        rest = rest[found.start(2) :]  # The next match may need the character after this one.
+    return b"".join([*pieces, rest]) if pieces else data
 
 
 def mask(texts: pa.Array) -> pa.Array:
