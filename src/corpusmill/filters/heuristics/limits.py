@@ -88,7 +88,7 @@ class Limits(Section):
 
     # FineWeb's rules
     min_punctuated_line_fraction: Fraction = 0.106
-    """Lines that end as a sentence does. The lines of a hard-wrapped paragraph count as one."""
+    """Lines that end as a sentence does, or are long and hold one. A hard-wrapped paragraph counts as one line."""
     max_short_line_fraction: Fraction = None
     """Lines of 30 characters or fewer; a Chinese character counts as three."""
     max_lines_per_word: Amount = 0.3

@@ -20,7 +20,7 @@ Numbers = NDArray[Any]
 CHARACTERS_PER_WORD = 1.6
 """The usual length of a Chinese word. With it, limits that were set for segmented text need no segmenter."""
 
-_SHORT_LINE = 30
+_SHORT_LINE, _PARAGRAPH = 30, 150
 _BATCH_BYTES = 1 << 20  # keeps working arrays in the CPU's cache, and memory flat
 
 
@@ -46,6 +46,9 @@ def _measure_batch(texts: pa.Array) -> dict[str, Numbers]:
     unspaced_words = total(counts["unspaced"]) / CHARACTERS_PER_WORD
     words, tokens = spaced_words + unspaced_words, total(counts["tokens"]) + unspaced_words
     whole_lines = line_count - total(counts["wrapped"])
+    widths = counts["characters"] + 2 * counts["unspaced"]
+    # A paragraph of sentences is prose even if it was cut short, or ends in a byline or an emoji.
+    prose = (widths >= _PARAGRAPH) & (counts["inner_stops"] > 0) & ~counts["wrapped"]
     units, starts, ends = located_units(texts)
     repeated = repeated_bytes(units, starts, ends, np.where(unspaced_words > spaced_words, CHARACTERS_PER_WORD, 1))
     runs = [f"top_{n}gram" for n in TOP_NGRAMS] + [f"duplicate_{n}gram" for n in DUPLICATE_NGRAMS]
@@ -63,8 +66,8 @@ def _measure_batch(texts: pa.Array) -> dict[str, Numbers]:
         "lorem_ipsum": lorem_ipsum(units),
         "curly_brackets_per_word": _ratio(total(counts["curly_brackets"]), tokens),
         "sentences": whole_lines + total(counts["inner_stops"]),
-        "punctuated_line_fraction": _ratio(total(counts["ends_in_stop"]), whole_lines),
-        "short_line_fraction": _ratio(total(counts["characters"] + 2 * counts["unspaced"] <= _SHORT_LINE), line_count),
+        "punctuated_line_fraction": _ratio(total(counts["ends_in_stop"] | prose), whole_lines),
+        "short_line_fraction": _ratio(total(widths <= _SHORT_LINE), line_count),
         "lines_per_word": _ratio(line_count, tokens),
     }
 

@@ -21,6 +21,7 @@ SHORT_BYTES = 100
 # Each reading is (slices, bytes in each).
 _GLANCE, _SECOND_LOOK, _PARTS = (6, 64), (16, 128), (8, 128)
 _SURE = 0.8
+_RIVAL = 0.02  # lid.176 gives English little more than this in a text that is half German.
 _SURE_OF_PART = 0.7
 _MIXED_PARTS = 2
 _CANDIDATES = 4
@@ -40,6 +41,8 @@ class Script(IntEnum):
 class Labels(NamedTuple):
     languages: NDArray[np.object_]
     scores: NDArray[np.float32]
+    rivals: NDArray[np.float32]
+    """The probability of the second likeliest language."""
 
 
 class Identifier:
@@ -67,13 +70,13 @@ class Identifier:
         """The columns of the stage's scores."""
         sizes = pc.binary_length(texts).to_numpy()
         glance = _sample(texts, _GLANCE)
-        languages, scores = self.label(glance)
+        languages, scores, rivals = self.label(glance)
 
         unsure = (scores < _SURE) & (sizes > _GLANCE[0] * _GLANCE[1])
-        languages[unsure], scores[unsure] = self.label(_sample(texts.filter(unsure), _SECOND_LOOK))
+        languages[unsure], scores[unsure], rivals[unsure] = self.label(_sample(texts.filter(unsure), _SECOND_LOOK))
 
         short = sizes < SHORT_BYTES
-        mixed = ~short & ((scores < _SURE) | _has_two_scripts(glance.letters))
+        mixed = ~short & ((rivals > _RIVAL) | _has_two_scripts(glance.letters))
         mixed[mixed] = self._has_two_languages(texts.filter(mixed))
         return {
             "language": pa.array(languages, pa.string()),
@@ -84,7 +87,7 @@ class Identifier:
 
     def label(self, samples: Samples) -> Labels:
         """Labels that mean one language pool their probabilities."""
-        languages, scores = [], []
+        languages, scores, rivals = [], [], []
         found = self._model.predict(samples.texts, _CANDIDATES)
         for (labels, probabilities), script in zip(found, _scripts(samples.letters).tolist(), strict=True):
             meanings, pooled = self._meanings[script], {UNDETERMINED: 0.0}
@@ -92,13 +95,15 @@ class Identifier:
                 if language := meanings.get(label):
                     pooled[language] = pooled.get(language, 0.0) + probability
             languages.append(best := max(pooled, key=pooled.__getitem__))
-            scores.append(min(pooled[best], 1.0))
-        return Labels(np.array(languages, object), np.array(scores, np.float32))
+            scores.append(min(pooled.pop(best), 1.0))
+            rivals.append(max(pooled.values(), default=0.0))
+        return Labels(np.array(languages, object), np.array(scores, np.float32), np.array(rivals, np.float32))
 
     def _has_two_languages(self, texts: pa.Array) -> list[bool]:
         """Whether two languages each clearly hold a quarter of the text."""
-        languages, scores = (column.reshape(-1, _PARTS[0]) for column in self.label(prepare(spread(texts, *_PARTS))))
-        tallies = (Counter(parts[sure]) for parts, sure in zip(languages, scores >= _SURE_OF_PART, strict=True))
+        parts = self.label(prepare(spread(texts, *_PARTS)))
+        sure = np.where(parts.scores >= _SURE_OF_PART, parts.languages, "").reshape(-1, _PARTS[0])
+        tallies = (Counter(filter(None, languages)) for languages in sure.tolist())
         return [sum(count >= _MIXED_PARTS for count in tally.values()) > 1 for tally in tallies]
 
 

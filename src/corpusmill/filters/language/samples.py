@@ -20,7 +20,7 @@ class Letters(NamedTuple):
     """How many bytes of each text are letters of each kind."""
 
     total: Counts
-    ascii: Counts
+    latin: Counts
     capital: Counts
     han: Counts
     kana_or_hangul: Counts
@@ -88,20 +88,23 @@ def _copy_slices(data: Bytes, offsets: Offsets, count: int, width: int, out: Byt
 @kernel
 def _count_letters(data: Bytes, offsets: Offsets, table: CharacterTable, counts: Counts) -> None:
     for row in range(len(offsets) - 1):
-        at, total, plain, capital, han, phonetic = offsets[row], 0, 0, 0, 0, 0
+        at, total, latin, capital, han, phonetic = offsets[row], 0, 0, 0, 0, 0
         while at < offsets[row + 1]:
             point, size = decode(data, at)
             at += size
             if point < 0x80:
-                plain += (point | 0x20 >= 0x61) & (point | 0x20 <= 0x7A)
+                letter = (point | 0x20 >= 0x61) & (point | 0x20 <= 0x7A)
+                total, latin = total + letter, latin + letter
                 capital += (point >= 0x41) & (point <= 0x5A)
             elif table[point] & (JOINING | ALONE):
                 total += size
+                if point < 0x370 or 0x1E00 <= point <= 0x1EFF:
+                    latin += size
                 if 0x3400 <= point <= 0x9FFF or 0xF900 <= point <= 0xFAFF or point >= 0x20000:
                     han += size
                 elif 0x3041 <= point <= 0x30FF or 0xAC00 <= point <= 0xD7A3 or 0xFF66 <= point <= 0xFF9F:
                     phonetic += size
                 elif table[point] & POINT != point:
                     capital += size
-        counts[0, row], counts[1, row], counts[2, row] = total + plain, plain, capital
+        counts[0, row], counts[1, row], counts[2, row] = total, latin, capital
         counts[3, row], counts[4, row] = han, phonetic
