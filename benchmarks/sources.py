@@ -7,6 +7,7 @@ import shutil
 import statistics
 import tempfile
 from functools import partial
+from itertools import product
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -22,6 +23,7 @@ from benchmarks.harness import REPEATS, SETS, cpu_seconds, megabytes, print_tabl
 
 SHORT_BYTES = 100
 WARC_COPIES = 10
+HTML_COPIES = 2  # enough files to be read in bundles, as any large folder of pages is
 
 
 def ingest_seconds(folder):
@@ -30,7 +32,7 @@ def ingest_seconds(folder):
     return statistics.median(run.result("ingest").cpu_seconds for run in runs)
 
 
-def short_records(records, count=100_000):
+def short_records(records, count=50_000):
     data = "".join(record["text"] for record in records).encode()
     pieces = (data[start : start + SHORT_BYTES] for start in range(0, len(data), SHORT_BYTES))
     return [{"id": i, "text": piece.decode(errors="ignore")} for i, piece in zip(range(count), pieces, strict=False)]
@@ -80,9 +82,10 @@ def library_mediawiki(folder):
 
 
 def markup_formats(scratch):
-    for name in ("html", "mediawiki"):
-        shutil.copytree(DATA / "formats" / name, scratch / name / "data", copy_function=shutil.copyfile)
-        (scratch / name / "data").chmod(0o755)
+    for name, copies in {"html": HTML_COPIES, "mediawiki": 1}.items():
+        (scratch / name / "data").mkdir(parents=True)
+        for path, copy in product((DATA / "formats" / name).iterdir(), range(copies)):
+            shutil.copyfile(path, scratch / name / "data" / f"{copy}-{path.name}")
     crawl = b"".join(path.read_bytes() for path in sorted((DATA / "formats" / "warc").iterdir()))
     (scratch / "warc" / "data").mkdir(parents=True)
     (scratch / "warc" / "data" / "crawl.warc.gz").write_bytes(crawl * WARC_COPIES)

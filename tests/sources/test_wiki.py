@@ -104,5 +104,5 @@ def test_real_articles_keep_no_markup():
     rows = read_path(real_path("formats/mediawiki/enwiki-articles-shortened.xml.bz2"))
     assert Counter(row.reason for row in rows) == {None: 106, "redirect": 99, "not_article": 1}
     rows += [read_path(path)[0] for path in real_path("formats/wikitext_zh").glob("*.mediawiki")]
-    prose = re.sub(r"\$.+\$", "", "\n".join(row.text for row in rows))
+    prose = re.sub(r"\$.+\$", "x", "\n".join(row.text for row in rows))
     assert not re.findall(r"\{\{|\[\[|\]\]|''|<ref|thumb\||&nbsp;|（）| \(\)", prose)

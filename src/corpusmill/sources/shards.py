@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
@@ -43,8 +43,7 @@ class ShardWriter:
 
     def add_file(self, name: str, rows: Iterator[Row]) -> None:
         tally = Counter(records=0, rejected=0, documents=0)
-        with TemporaryDirectory(dir=self._out) as scratch:
-            uids = Uids(self._source, name, Path(scratch))
+        with closing(Uids(self._source, name, self._out)) as uids:
             while True:
                 shard, first = self._shard, len(self._shard.texts)
                 full = self._fill(rows, tally)

@@ -14,7 +14,14 @@ from isal import igzip, isal_zlib
 
 from corpusmill.sources.records import MAX_RECORD_BYTES
 
-STREAM_ERRORS = (OSError, EOFError, UnicodeError, lzma.LZMAError, isal_zlib.error, pa.ArrowException)
+STREAM_ERRORS: tuple[type[Exception], ...] = (
+    OSError,
+    EOFError,
+    UnicodeError,
+    lzma.LZMAError,
+    isal_zlib.error,
+    pa.ArrowException,
+)
 _BUFFER_BYTES = 1 << 18
 
 
@@ -22,7 +29,7 @@ def open_bytes(path: Path) -> io.BufferedReader:
     raw: Any
     match path.suffix.lower():
         case ".gz":
-            raw = igzip.open(path)
+            raw = igzip.open(path)  # type: ignore[no-untyped-call]
         case ".zst" | ".zstd":
             raw = pa.input_stream(path, "zstd")
         case ".bz2":

@@ -15,7 +15,7 @@ _ODD_STRIDES = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F], np.uint64)
 
 
 class Uids:
-    """Gives out the uids of one file, in order. What it must remember beyond 32 MB goes into `scratch`."""
+    """Gives out the uids of one file, in order. What it must remember beyond 32 MB waits in `scratch` until `close`."""
 
     def __init__(self, source: str, file: str, scratch: Path) -> None:
         self._salt = np.frombuffer(mmh3.mmh3_x64_128_digest(f"{source}/{file}".encode()), "<u8")
@@ -27,8 +27,12 @@ class Uids:
         """32 hexadecimal digits for each text."""
         hashes = np.frombuffer(b"".join(map(mmh3.mmh3_x64_128_digest, texts)), "<u8").reshape(-1, 2)
         # Half the hash is enough to count by: a collision would skip an occurrence number, and uids would stay unique.
-        uids = hashes + self._salt + self._earlier(hashes[:, 0])[:, None] * _ODD_STRIDES
+        uids: Keys = hashes + self._salt + self._earlier(hashes[:, 0])[:, None] * _ODD_STRIDES
         return uids.astype("<u8").tobytes().hex().encode()
+
+    def close(self) -> None:
+        for path in self._spilled:
+            path.unlink()
 
     def _earlier(self, keys: Keys) -> Keys:
         """How often each key came before."""
@@ -40,7 +44,7 @@ class Uids:
         self._recent = np.concatenate((self._recent, keys))
         self._recent.sort(kind="stable")  # which merges two sorted runs in linear time
         if len(self._recent) >= _RUN_KEYS:
-            self._spilled.append(self._scratch / str(len(self._spilled)))
+            self._spilled.append(self._scratch / f"seen-{len(self._spilled)}")
             self._recent.tofile(self._spilled[-1])
             self._recent = np.empty(0, np.uint64)
         earlier = np.empty_like(keys)

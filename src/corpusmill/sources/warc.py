@@ -38,7 +38,7 @@ def read_warc(file: io.BufferedReader, reading: Reading) -> Records:
 
 def _block(record: WarcRecord, number: int) -> bytes | None:
     """None if it is too large. FastWARC does not notice a record that is cut short, so that is checked here."""
-    if not record.headers.get("Content-Length", "").isdecimal() or "\n" in "".join(record.headers.values()):
+    if not str(record.headers.get("Content-Length")).isdecimal() or "\n" in "".join(record.headers.values()):
         raise Unreadable(
             f"record {number} has a broken header: the file is cut short, or its CRLF line ends were converted"
         )

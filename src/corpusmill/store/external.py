@@ -70,12 +70,12 @@ def find_model(location: str, base: Path, setting: str, filename: str | None, sh
             raise InputError(f"{setting}: could not download {shown}: {error}. {advice}") from error
     hub = _HUB_NAME.fullmatch(location)
     looks_local = (base / location.partition("/")[0]).is_dir() or (hub and not hub["file"] and local.name == filename)
-    if not hub or looks_local or not (hub["file"] or filename):
+    if not hub or looks_local or not (wanted := hub["file"] or filename):
         raise InputError(f"{setting}: there is no file {local}")
     from huggingface_hub import hf_hub_download
 
     try:
-        return Blob.of(Path(hf_hub_download(hub["repository"], hub["file"] or filename)))
+        return Blob.of(Path(hf_hub_download(hub["repository"], wanted)))
     except Exception as error:  # The hub client raises its HTTP library's errors as well as its own.
         reason = str(error).strip().partition("\n")[0]
         raise InputError(
