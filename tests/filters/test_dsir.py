@@ -1,5 +1,7 @@
 """DSIR's features and weights, and its stages through the pipeline."""
 
+from itertools import pairwise
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -46,7 +48,7 @@ def report(outcome):
 def test_features_are_the_words_and_pairs_of_each_text(texts):
     array, buckets = pa.array(texts, pa.large_string()), 1_000_000
     words = [text.split() for text in spaced_units(array, symbols=True).to_pylist()]
-    pairs = [list(zip(text, text[1:], strict=False)) for text in words]
+    pairs = [list(pairwise(text)) for text in words]
     features = [feature for text in words + pairs for feature in text]
     counts, values = count_features(array, buckets), np.arange(buckets, dtype=np.float64)
     assert sorted(counts[counts > 0]) == sorted(features.count(feature) for feature in set(features))

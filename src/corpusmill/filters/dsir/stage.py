@@ -76,12 +76,10 @@ def declare(settings: DsirSettings, corpus: Corpus, graph: Graph) -> Corpus:
     for side, texts in sides.items():
         if not isinstance(texts, Mapping):
             mixed[side] = read(f"fit_dsir.{side}", f"dsir.{side}", texts)
-            if scored is not None and corpus.language:
+            if scored is not None:
                 # Another language's words share the buckets, and would distort every ratio.
-                steps = (step for stage in graph.stages.values() for step in stage.steps)
-                identify = next(step for step in steps if step.name == corpus.language.step)
-                fit_steps.append(replace(identify, name=f"fit_dsir.{side}.language", per_shard={"text": mixed[side]}))
-                mixed[f"{side}.language"] = fit_steps[-1].output(corpus.language.table)
+                fit_steps.append(graph.identify(f"fit_dsir.{side}.language", mixed[side], corpus))
+                mixed[f"{side}.language"] = fit_steps[-1].output("scores")
     models = []
     for language in languages:
         name, inputs = f"fit_dsir.{language or 'model'}", dict(mixed)
