@@ -1,1 +1,16 @@
-"""Airflow operators that run corpusmill's stages."""
+"""Airflow operators that run corpusmill's stages. docs/airflow.md shows them in a DAG of your own."""
+
+from corpusmill.operators.announce import AnnounceOperator, PromoteOperator, release_asset
+from corpusmill.operators.approval import ApprovalGateOperator
+from corpusmill.operators.stage import StageOperator, StartOperator
+from corpusmill.operators.train import TrainOperator
+
+__all__ = [
+    "AnnounceOperator",
+    "ApprovalGateOperator",
+    "PromoteOperator",
+    "StageOperator",
+    "StartOperator",
+    "TrainOperator",
+    "release_asset",
+]

@@ -64,6 +64,15 @@ class Graph:
     def add(self, stage: Stage) -> None:
         self.stages[stage.name] = stage
 
+    def extend(self, stage: str, step: Step) -> None:
+        self.add(replace(self.stages[stage], steps=[*self.stages[stage].steps, step]))
+
+    def identify(self, name: str, text: Output, corpus: Corpus) -> Step:
+        """A step whose `scores` hold the language of other text, found just as the corpus's is."""
+        steps = {step.output("scores"): step for stage in self.stages.values() for step in stage.steps}
+        assert corpus.language
+        return replace(steps[corpus.language], name=name, per_shard={"text": text}, counted=False)
+
     def needs(self) -> dict[str, list[str]]:
         """The stages that each one waits for directly: those whose output it reads, and any earlier gate or release."""
         owners = {step.name: stage.name for stage in self.stages.values() for step in stage.steps}

@@ -96,6 +96,8 @@ class Step:
     split: str | None = None
     """`module:function` that takes that one job and returns the jobs to run in its place."""
     resumable: bool = False
+    counted: bool = True
+    """False for a step over examples, whose documents are not the corpus's."""
 
     def output(self, table: str | None = None) -> Output:
         return Output(self.name, table)

@@ -23,6 +23,7 @@ class Identity(BaseModel):
     step: str
     revision: int
     settings: JsonValue
+    part: JsonValue
     inputs: dict[str, str]
 
     @property
@@ -63,6 +64,12 @@ def find(store: Store, name: str) -> Artifact | None:
         store.remove(name)
         return None
     return artifact
+
+
+def artifact_holding(store: Store, blob: Blob) -> str | None:
+    """The name of the artifact that a file belongs to; None for any other file."""
+    below = blob.location.removeprefix(store.location("artifacts") + "/")
+    return None if below == blob.location else f"artifacts/{below.rpartition('/')[0]}"
 
 
 def build(store: Store, identity: Identity, write: Callable[[Path], Counts | None]) -> Artifact:

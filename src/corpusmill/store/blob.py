@@ -1,7 +1,9 @@
 """A file together with the digest of its bytes, which is all that cache keys know of it."""
 
 import json
+import shutil
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import mmh3
@@ -28,6 +30,28 @@ class Blob:
     def path(self) -> Path:
         """The file on this machine."""
         return Path(self.location)
+
+    def link_as(self, target: Path) -> None:
+        """Give the file a second name, which takes no more room."""
+        try:
+            target.hardlink_to(self.path)
+        except OSError:  # Some file systems have no hard links.
+            shutil.copyfile(self.path, target)
+
+    def is_present(self) -> bool:
+        return self.path.is_file() and self.path.stat().st_size == self.size
+
+    def is_intact(self) -> bool:
+        """Whether the file still has this digest. It is read once a process, unless it was written to since."""
+        if not self.is_present():
+            return False
+        status = self.path.stat()
+        return _current_digest(self.path, status.st_ino, status.st_mtime_ns, status.st_ctime_ns) == self.digest
+
+
+@lru_cache(maxsize=1 << 16)
+def _current_digest(path: Path, *_status: int) -> str:
+    return Blob.of(path).digest
 
 
 def digest_of(value: object) -> str:

@@ -6,8 +6,9 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 from corpusmill.errors import InputError
@@ -56,6 +57,14 @@ class Store:
         with os.scandir(self.root / name) as entries:
             return {entry.name: entry.stat().st_size for entry in entries if entry.is_file()}
 
+    def total_size(self, name: str) -> int:
+        """The bytes that removing a folder would free. A file that is also linked from elsewhere frees none."""
+        statuses = (path.stat() for path in (self.root / name).rglob("*") if path.is_file())
+        return sum(status.st_size for status in statuses if status.st_nlink == 1)
+
+    def modified(self, name: str) -> datetime:
+        return datetime.fromtimestamp((self.root / name).stat().st_mtime, UTC)
+
     def children(self, name: str) -> list[str]:
         folder = self.root / name
         return sorted(child.name for child in folder.iterdir()) if folder.is_dir() else []
@@ -75,6 +84,18 @@ class Store:
             yield folder
 
     @contextmanager
+    def in_use(self, *, alone: bool = False, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+        """Stages share the store; `gc` waits to have it alone. The lock ends with its process."""
+        with (self.root / "lock").open("a") as lock:
+            mode = fcntl.LOCK_EX if alone else fcntl.LOCK_SH
+            try:
+                fcntl.flock(lock, mode | fcntl.LOCK_NB)
+            except BlockingIOError:
+                on_wait()
+                fcntl.flock(lock, mode)
+            yield
+
+    @contextmanager
     def checkpoints(self, name: str) -> Iterator[Path]:
         """A folder that stays until the block ends well. One process holds it at a time."""
         folder = self.root / "checkpoints" / name
@@ -85,12 +106,17 @@ class Store:
             yield folder
             shutil.rmtree(folder)
 
-    def commit(self, folder: Path, name: str, manifest: str) -> bool:
-        """Publish a scratch folder whole. False if another writer took the name first."""
+    def commit(self, folder: Path, name: str, manifest: str, *, durable: bool = False) -> bool:
+        """Publish a scratch folder whole. False if another writer took the name first.
+
+        What can be computed again need not be `durable`, that is, on the disk before it is visible.
+        """
         (folder / MANIFEST).write_text(manifest, encoding="utf-8")
         for path in folder.rglob("*"):
             if path.is_file():
                 path.chmod(path.stat().st_mode & ~0o222)
+                if durable:
+                    _flush(path)
         target = self.root / name
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -101,18 +127,16 @@ class Store:
             raise
         return True
 
-    def assemble(self, files: Mapping[str, Blob], name: str, manifest: str) -> bool:
+    def assemble(self, files: Mapping[str, Blob], name: str, manifest: str, readme: str | None) -> bool:
         """As `commit`, from files that the store already holds. They are linked, so they take no more room."""
         with self.scratch() as folder:
             for relative, blob in files.items():
                 target = folder / relative
                 target.parent.mkdir(parents=True, exist_ok=True)
-                try:
-                    target.hardlink_to(blob.path)
-                except OSError:  # Some file systems have no hard links.
-                    shutil.copyfile(blob.path, target)
-                _flush(target)
-            return self.commit(folder, name, manifest)
+                blob.link_as(target)
+            if readme:
+                (folder / "README.md").write_text(readme, encoding="utf-8")
+            return self.commit(folder, name, manifest, durable=True)
 
 
 def _flush(path: Path) -> None:

@@ -1,11 +1,11 @@
 """Numbered versions of what a recipe publishes: `web/v3`, `web/candidate-2`, `web/tokens-1`, `web/model-1`."""
 
 import re
-from collections.abc import Mapping
-from datetime import datetime
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
 from typing import Literal
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, Field, JsonValue, ValidationError
 
 from corpusmill.errors import InputError
 from corpusmill.store.artifacts import FileInfo
@@ -15,6 +15,21 @@ from corpusmill.store.folder import FORMAT, MANIFEST, Store
 Kind = Literal["release", "candidate", "tokens", "model"]
 
 _PREFIXES: dict[Kind, str] = {"release": "v", "candidate": "candidate-", "tokens": "tokens-", "model": "model-"}
+
+
+class Approval(BaseModel):
+    """A person's decision, such as letting a run past a failed gate."""
+
+    of: str
+    by: str
+    reason: str
+    at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+class Rollback(BaseModel):
+    to: str
+    newest: str
+    approval: Approval
 
 
 class Manifest(BaseModel):
@@ -29,6 +44,7 @@ class Manifest(BaseModel):
     """The version that this one was made from, such as the release behind a set of tokens."""
     recipe: dict[str, JsonValue]
     overrides: dict[str, JsonValue]
+    approvals: list[Approval] = []
     counts: dict[str, int]
     stages: list[dict[str, JsonValue]]
     software: dict[str, str]
@@ -46,9 +62,17 @@ class Versions:
         """Oldest first."""
         return [self._name(kind, number) for number in self._numbers(kind)]
 
+    def all_names(self) -> list[str]:
+        return [name for kind in _PREFIXES for name in self.names(kind)]
+
     def get(self, name: str) -> Manifest | None:
         manifest = self.store.read(f"releases/{name}/{MANIFEST}")
-        return Manifest.model_validate_json(manifest) if manifest else None
+        try:
+            return None if manifest is None else Manifest.model_validate_json(manifest)
+        except ValidationError as error:
+            raise InputError(
+                f"{self.location(name)}/{MANIFEST} is damaged. Restore it, or remove its folder."
+            ) from error
 
     def require(self, name: str, setting: str) -> Manifest:
         """A version that the user named: `v3` for one of this recipe's, or `web/v3` for any in the store."""
@@ -58,9 +82,28 @@ class Versions:
             raise InputError(f"{setting}: the store has no version {name}. Its newest releases: {known}.")
         return manifest
 
+    def require_documents(self, name: str | None, setting: str) -> Manifest:
+        """A release or candidate by name, or else the latest release."""
+        manifest = self.require(name, setting) if name else self.latest()
+        if manifest is None:
+            raise InputError(f"{setting}: {self.recipe_name} has no release yet.")
+        if manifest.kind not in ("release", "candidate"):
+            raise InputError(f"{setting}: {manifest.name} is no release or candidate.")
+        return manifest
+
     def latest(self, kind: Kind = "release") -> Manifest | None:
         names = self.names(kind)
-        return self.get(names[-1]) if names else None
+        if not names:
+            return None
+        rollback = self.store.read(f"releases/{self.recipe_name}/rollback.json") if kind == "release" else None
+        # A rollback lapses by itself with the next release, so that publishing stays one atomic step.
+        if rollback and (last := Rollback.model_validate_json(rollback)).newest == names[-1]:
+            return self.get(last.to)
+        return self.get(names[-1])
+
+    def roll_back(self, release: Manifest, approval: Approval) -> None:
+        rollback = Rollback(to=release.name, newest=self.names("release")[-1], approval=approval)
+        self.store.write(f"releases/{self.recipe_name}/rollback.json", rollback.model_dump_json(indent=1))
 
     def location(self, name: str) -> str:
         return self.store.location(f"releases/{name}")
@@ -69,17 +112,34 @@ class Versions:
         folder = self.location(manifest.name)
         return [Blob(name, f"{folder}/{name}", info.digest, info.size) for name, info in manifest.files.items()]
 
-    def publish(self, draft: Manifest, files: Mapping[str, Blob]) -> tuple[Manifest, bool]:
-        """Give the files the next number, unless the newest version holds them already. Also says if it is new."""
+    def documents(self, manifest: Manifest) -> list[Blob]:
+        return [blob for blob in self.blobs(manifest) if blob.name.startswith("documents/")]
+
+    def verify(self, manifest: Manifest) -> None:
+        expected = {blob.name: blob for blob in self.blobs(manifest)}
+        problems = [f"{name} is missing or damaged" for name, blob in expected.items() if not blob.is_intact()]
+        for folder in {name.rpartition("/")[0] for name in expected} - {""}:
+            found = (f"{folder}/{child}" for child in self.store.children(f"releases/{manifest.name}/{folder}"))
+            problems += [f"{name} is not in the manifest" for name in found if name not in expected]
+        if problems:
+            raise InputError("\n".join(f"{manifest.name}: {problem}" for problem in problems))
+
+    def publish(
+        self, draft: Manifest, files: Mapping[str, Blob], readme: Callable[[Manifest], str] | None = None
+    ) -> Manifest:
+        """Give the files the next number, unless the latest version holds them already."""
         listing = {name: FileInfo(digest=blob.digest, size=blob.size) for name, blob in files.items()}
         while True:
             number = max(self._numbers(draft.kind), default=0) + 1
             latest = self.latest(draft.kind)
-            if latest and (latest.files, latest.made_from) == (listing, draft.made_from):
-                return latest, False
-            manifest = draft.model_copy(update={"name": self._name(draft.kind, number), "files": listing})
-            if self.store.assemble(files, f"releases/{manifest.name}", manifest.model_dump_json(indent=1)):
-                return manifest, True
+            same = latest and latest.files == listing and _interchangeable(latest, draft)
+            if latest and same and all(blob.is_present() for blob in self.blobs(latest)):
+                return latest
+            new = draft.model_copy(update={"name": self._name(draft.kind, number), "files": listing})
+            if self.store.assemble(
+                files, f"releases/{new.name}", new.model_dump_json(indent=1), readme(new) if readme else None
+            ):
+                return new
 
     def _name(self, kind: Kind, number: int) -> str:
         return f"{self.recipe_name}/{_PREFIXES[kind]}{number}"
@@ -87,3 +147,8 @@ class Versions:
     def _numbers(self, kind: Kind) -> list[int]:
         children = self.store.children(f"releases/{self.recipe_name}")
         return sorted(int(found[1]) for child in children if (found := re.fullmatch(_PREFIXES[kind] + r"(\d+)", child)))
+
+
+def _interchangeable(old: Manifest, new: Manifest) -> bool:
+    """Whether one may stand for the other, given the same files. Any but a release also records a trial."""
+    return new.kind == "release" or (old.made_from, old.overrides) == (new.made_from, new.overrides)

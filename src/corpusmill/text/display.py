@@ -1,6 +1,8 @@
 """Users' text, made safe to print."""
 
 import re
+import unicodedata
+from collections.abc import Collection, Sequence
 
 # Controls drive terminals and forge log lines; bidirectional overrides reorder what stands around them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -14,3 +16,19 @@ def visible(text: str, *, keep_lines: bool = False) -> str:
 
 def shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def aligned(rows: Sequence[Sequence[object]], *, right: Collection[int] = ()) -> list[str]:
+    """Rows as lines whose columns line up in a terminal, where a Chinese character takes two cells."""
+    cells = [[visible(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+
+    def padded(column: int, cell: str) -> str:
+        padding = " " * (widths[column] - _width(cell))
+        return padding + cell if column in right else cell + padding
+
+    return ["   ".join(padded(column, cell) for column, cell in enumerate(row)).rstrip() for row in cells]
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else not unicodedata.combining(c) for c in text)

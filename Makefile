@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo lint test test-browser test-slow test-install bench constraints
+
+install: .venv/installed
+
+# Compiling ahead halves the time that Airflow and Great Expectations take to import. It is allowed to fail,
+# since PyTorch ships a file for a later Python.
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '.[train,semantic,dev]'
+	$(BIN)/python -m compileall -qq -j0 .venv/lib || true
+	touch $@
+
+demo: install
+	$(BIN)/corpusmill demo
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: install
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# Against a real scheduler and Chromium, which must be on PATH.
+test-browser: install
+	$(BIN)/pytest -m browser
+
+# The demo, from a built wheel and from a git URL, outside the checkout.
+test-install: install
+	$(BIN)/pytest -m install
+
+test-slow: install
+	$(BIN)/pytest -m slow
+
+bench: install
+	$(BIN)/python -m benchmarks
+
+# Pins what is installed now. The CPU build of torch is recorded under its plain version.
+constraints:
+	$(BIN)/python -m pip list --format=freeze --exclude corpusmill --exclude pip | sed 's/+cpu$$//' > constraints.txt

@@ -1,0 +1,1 @@
+"""Speed, memory and accuracy, measured beside the peers. docs/benchmarks.md holds the figures."""

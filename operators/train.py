@@ -1,0 +1,32 @@
+"""Training on a release that already exists."""
+
+from pathlib import Path
+from typing import Any
+
+from airflow.sdk import Context
+
+from corpusmill.operators.process import CorpusmillOperator
+from corpusmill.operators.stage import start_run
+from corpusmill.pipeline.results import RunOptions
+
+
+class TrainOperator(CorpusmillOperator):
+    """Tokenizes, packs and trains on a pinned release such as `web/v3`, gates included. Returns the model's name.
+
+    The recipe gives the store and the sections `tokenize` and `train`; `overrides` changes them as `--set` does.
+    """
+
+    template_fields = ("release", "overrides")
+
+    def __init__(
+        self, *, recipe: Path | str, release: str, overrides: dict[str, Any] | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.recipe, self.release, self.overrides = Path(recipe), release, overrides or {}
+
+    def execute(self, context: Context) -> str | None:
+        with self.failing_for_good(context):
+            run = start_run(self.recipe, RunOptions(overrides=self.overrides, from_release=self.release), context)
+            for stage in run.stages:
+                self.run_stage(run.reference, stage)
+            return run.results()[-1].published

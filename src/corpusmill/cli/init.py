@@ -1,0 +1,55 @@
+"""`corpusmill init`."""
+
+import json
+import os
+import re
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from corpusmill.errors import InputError
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the recipe and its store will live.")],
+    source: Annotated[
+        list[str],
+        typer.Option(metavar="GLOB", help="Your files: a file, a folder, a URL or a quoted glob. May repeat."),
+    ],
+    keep: Annotated[
+        str | None, typer.Option(metavar="LANGUAGES", help="Keep only these, such as en,zh. This needs lid.176.")
+    ] = None,
+    text_field: Annotated[
+        str | None, typer.Option(help="The field that holds the text. Usual names are found.")
+    ] = None,
+) -> None:
+    """Write a commented recipe for your files."""
+    from jinja2 import Environment
+
+    from corpusmill.sources.text_field import find_text_field
+
+    target = folder / "recipe.yaml"
+    if target.exists():
+        raise InputError(f"{target} exists already. Edit it, or choose another folder.")
+    templates = Environment(trim_blocks=True, keep_trailing_newline=True)
+    templates.filters["quoted"] = lambda value: json.dumps(value, ensure_ascii=False)
+    recipe = templates.from_string(files("corpusmill.cli").joinpath("recipe.yaml.jinja").read_text("utf-8")).render(
+        name=re.sub(r"[^\w.-]+", "-", folder.resolve().name).strip(".-")[:100] or "corpus",
+        sources=[(_seen_from(folder, path), find_text_field(path, Path.cwd(), text_field)) for path in source],
+        keep=re.findall(r"[\w-]+", keep or ""),
+    )
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        target.write_text(recipe, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write {target}: {error.strerror}") from error
+    print(f"Wrote {target}. Run it with `corpusmill run {target}`, or in Airflow with `corpusmill up {target}`.")
+
+
+def _seen_from(folder: Path, path: str) -> str:
+    """A recipe's paths are relative to the recipe, and the command line's to the current folder."""
+    if "://" in path or Path(path).expanduser().is_absolute():
+        return path
+    return os.path.relpath(Path.cwd() / path, folder.resolve())

@@ -1,0 +1,54 @@
+"""`corpusmill run`."""
+
+import json
+import logging
+from typing import Annotated
+
+import typer
+
+from corpusmill.cli.arguments import RecipeFile, WorkerCount, user_name
+from corpusmill.errors import GateFailed
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    recipe: RecipeFile,
+    workers: WorkerCount = None,
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change a setting for this run. The result is a candidate."),
+    ] = None,
+    publish: Annotated[bool, typer.Option("--publish", help="Make a release in spite of --set.")] = False,
+    accept_drift: Annotated[
+        str | None, typer.Option(metavar="REASON", help="Publish even if the corpus drifted from the latest release.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
+) -> None:
+    """Run a recipe on this machine, without Airflow."""
+    from corpusmill.cli.console import terminal
+    from corpusmill.pipeline.engine import run_stage
+    from corpusmill.pipeline.results import RunOptions
+    from corpusmill.pipeline.run import Run
+    from corpusmill.pipeline.workers import Workers
+    from corpusmill.recipe import parse_override
+    from corpusmill.reports.summary import run_as_json, run_summary, stage_summary
+    from corpusmill.store.versions import Approval
+
+    options = RunOptions(
+        overrides=dict(map(parse_override, overrides or ())),
+        publish=publish,
+        accept_drift=Approval(of="drift", by=user_name(), reason=accept_drift) if accept_drift else None,
+    )
+    started = Run.start(recipe, options)
+    try:
+        with terminal() as progress, Workers(workers) as pool:
+            for stage in started.stages:
+                log.info("%s", stage_summary(started, run_stage(started, stage, pool, progress)))
+    except GateFailed as failure:
+        raise GateFailed(f"{failure}\n  Report: corpusmill report {recipe} --out report.html") from failure
+    finally:
+        if as_json:
+            print(json.dumps(run_as_json(started)))
+    if not as_json:
+        print(f"\n{run_summary(started)}")

@@ -1,0 +1,1 @@
+"""Find benchmark items, copied or reworded, in the corpus."""

@@ -1,0 +1,1 @@
+"""A quick trial on a share of the documents."""

@@ -1,0 +1,1 @@
+"""Apply every scorer's rules."""

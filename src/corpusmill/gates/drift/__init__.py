@@ -1,0 +1,1 @@
+"""Comparing a refresh with the latest release."""

@@ -1,0 +1,44 @@
+"""The step of `gate_corpus` that profiles the corpus. The comparison looks at history, so it is no step."""
+
+from pydantic import BaseModel
+
+from corpusmill.contract.graph import Corpus, Graph
+from corpusmill.contract.settings import Section, Share
+from corpusmill.contract.stage import Step
+
+PROFILE = "gate_corpus.profile"
+
+
+class DriftSettings(Section):
+    """Each limit is widened by three standard errors, so that a small corpus does not fail by chance."""
+
+    max_shrink: Share = 0.5
+    """The largest share of its documents that the release, or one source in it, may lose."""
+    max_fall_in_share_kept: Share = 0.2
+    """The most that the share kept by one stage, or of one source, may fall."""
+    max_mix_change: Share = 0.4
+    """The most that one source's or language's share of the release may move."""
+    max_score_shift: Share = 0.3
+    """The largest Kolmogorov-Smirnov distance between a score's old and new distribution in one language."""
+    max_detector_rise: Share = 0.05
+    """The most that the share of the release that one detector hits may rise."""
+
+
+class Profile(BaseModel):
+    records: dict[str, int]
+    """By source."""
+    dropped: dict[str, dict[str, int]]
+    """By source and stage."""
+    languages: dict[str, int]
+    """Kept documents."""
+    scores: dict[str, dict[int, int]]
+    """For each `score:language`, how many documents fall into each of a fixed series of bins."""
+
+    @property
+    def kept(self) -> dict[str, int]:
+        return {source: count - sum(self.dropped[source].values()) for source, count in self.records.items()}
+
+
+def declare(corpus: Corpus, graph: Graph) -> None:
+    tables = {"records": corpus.records, "verdicts": corpus.verdicts, "scores": corpus.scores, "text": corpus.text}
+    graph.extend("gate_corpus", Step(PROFILE, "corpusmill.gates.drift.profile:profile", 1, shared=tables))

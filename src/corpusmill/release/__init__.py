@@ -1,0 +1,1 @@
+"""Write the documents and the ledger."""

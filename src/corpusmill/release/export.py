@@ -1,0 +1,28 @@
+"""A release as JSON Lines."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from corpusmill.errors import InputError
+
+
+def export_jsonl(documents: Sequence[Path], out: Path) -> int:
+    """Returns the number of documents. The file appears only when it is whole."""
+    count, encoder = 0, msgspec.json.Encoder()
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=out.parent, prefix=".export-") as private:
+            with pa.output_stream(Path(private, out.name)) as stream:
+                for batch in (batch for path in documents for batch in pq.ParquetFile(path).iter_batches(1024)):
+                    rows = [{**row, "metadata": msgspec.Raw(row["metadata"] or "{}")} for row in batch.to_pylist()]
+                    stream.write(encoder.encode_lines(rows))
+                    count += len(rows)
+            Path(private, out.name).replace(out)
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror or error}") from error
+    return count

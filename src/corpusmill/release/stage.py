@@ -1,0 +1,42 @@
+"""The `release` stage."""
+
+from corpusmill.contract.graph import Corpus, Graph
+from corpusmill.contract.stage import Output, Publication, Released, Stage, Step
+
+
+def declare(corpus: Corpus, graph: Graph) -> Output:
+    """Returns the release's documents, a file for each shard."""
+    ledger = Step(
+        "release.ledger",
+        "corpusmill.release.tables:write_ledger",
+        1,
+        per_shard={
+            "records": corpus.records,
+            "verdicts": corpus.verdicts,
+            "scores": corpus.scores,
+            "cuts": corpus.cuts,
+        },
+    )
+    documents = Step(
+        "release.documents",
+        "corpusmill.release.tables:write_documents",
+        1,
+        per_shard={
+            **corpus.current_text,
+            "records": corpus.records,
+            "language": corpus.language,
+            "kept": ledger.output("kept"),
+        },
+    )
+    folders = {"documents": documents.output("documents"), "ledger": ledger.output("ledger")}
+    doc = "Writes the kept documents, and a ledger that accounts for every record, as a numbered version."
+    graph.add(Stage("release", doc, [ledger, documents], publishes=Publication("release", folders)))
+    return folders["documents"]
+
+
+def declare_pinned(name: str, graph: Graph) -> Output:
+    """Returns the documents of a release that exists already."""
+    shared = {"documents": Released(name, "release")}
+    step = Step("open_release", "corpusmill.release.tables:link_documents", 1, shared=shared)
+    graph.add(Stage("open_release", "Takes the documents of a pinned release.", [step]))
+    return step.output("documents")

@@ -1,0 +1,88 @@
+"""The corpus as a run left it, read from the run's own tables, so that a run that failed can be examined too."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from corpusmill.contract.stage import Output
+from corpusmill.contract.tables import CUTS, apply_cuts, read_column, read_table
+from corpusmill.errors import InputError
+from corpusmill.pipeline.run import Run
+from corpusmill.recipe import open_versions
+
+
+def last_run(recipe_file: Path, version: str | None = None) -> Run:
+    """The recipe's newest run in which any stage has ended, passed or failed; or the run that made a version."""
+    versions = open_versions(recipe_file)
+    if version:
+        manifest = versions.require(version, "--release")
+        if run := Run.open(versions.store, manifest.name.partition("/")[0], manifest.run):
+            return run
+        raise InputError(f"The store no longer holds the run that made {manifest.name}. Its ledger is still there.")
+    for run in Run.history(versions.store, versions.recipe_name):
+        if run.results():
+            return run
+    raise InputError(f"{versions.recipe_name} has not run yet. Start it with `corpusmill run {recipe_file}`.")
+
+
+class Shards:
+    """Shards are numbered from 0, in document order."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        finished = {result.name for result in run.results() if not result.error}
+        if "ingest" not in finished:
+            raise InputError(f"The last run of {run.recipe.name} did not get through `ingest`, so it has no documents.")
+        for stage, corpus in run.pipeline.corpus_after.items():
+            if stage in run.stages and stage not in finished:
+                break
+            self.corpus = corpus
+
+    def __len__(self) -> int:
+        return len(self._tables)
+
+    def paths(self, output: Output) -> list[Path]:
+        return [blob.path for blob in self.run.blobs(output)]
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        """The columns of the records, the verdicts and every score."""
+        return pa.unify_schemas([pq.read_schema(path) for path in self._tables[0]])
+
+    def read(self, shard: int, columns: Sequence[str] | None = None) -> pa.Table:
+        """Some of those columns, for one shard. A record is kept where `stage` is null."""
+        wanted = self.schema.names if columns is None else columns
+        found: dict[str, pa.ChunkedArray] = {}
+        for path, names in zip(self._tables[shard], self._column_names, strict=True):
+            if here := [name for name in names if name in wanted]:
+                found.update(zip(here, read_table(path, here).columns, strict=True))
+        return pa.table({name: found[name] for name in wanted})
+
+    def read_all(self, columns: Sequence[str]) -> pa.Table:
+        """Narrow columns of the whole corpus, with each record's `shard` and `row`."""
+        tables = [self.read(shard, columns) for shard in range(len(self))]
+        return pa.concat_tables(
+            table.append_column("shard", pa.repeat(shard, len(table))).append_column("row", pa.arange(0, len(table)))
+            for shard, table in enumerate(tables)
+        )
+
+    def texts(self, shard: int, *, cuts: int = 0) -> pa.Array:
+        """The cleaned text, after that many of the cutting stages."""
+        texts = read_column(self.paths(self.corpus.text)[shard], "text")
+        return apply_cuts(texts, [self.paths(output)[shard] for output in self.corpus.cuts[:cuts]])
+
+    def cuts(self, shard: int) -> list[pa.Table]:
+        """Each cutting stage's spans."""
+        return [read_table(self.paths(output)[shard], CUTS.names) for output in self.corpus.cuts]
+
+    @cached_property
+    def _tables(self) -> list[tuple[Path, ...]]:
+        outputs = (self.corpus.records, self.corpus.verdicts, *self.corpus.scores)
+        return list(zip(*map(self.paths, outputs), strict=True))
+
+    @cached_property
+    def _column_names(self) -> list[list[str]]:
+        return [pq.read_schema(path).names for path in self._tables[0]]
