@@ -109,6 +109,12 @@ def test_detectors_of_whole_documents(text, expected):
     assert fired(text) == expected
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("piece", ["word ", "猫", "[[{{<a&#-{（ $`", "```", "-{"])
+def test_a_huge_document_is_scanned(piece):
+    assert "repetition" in fired(piece * (2_000_000 // len(piece)))
+
+
 def test_every_detector_has_a_limit():
     hits, _ = detect(pa.array([], pa.string()), {})
     assert tuple(hits) == DETECTORS

@@ -22,6 +22,7 @@ def audit(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Show what the detectors find in any files, what cleaning would fix, and what no detector covers yet."""
+    from corpusmill.cli.console import terminal
     from corpusmill.pipeline.workers import Workers
     from corpusmill.recipe import load_recipe
     from corpusmill.reports import audit as report
@@ -32,8 +33,10 @@ def audit(
     gates = own.get("gates", {})
     trials = [{"name": f"pattern_{i}", "pattern": expression} for i, expression in enumerate(pattern or (), start=1)]
     gates["detectors"] = [*gates.get("detectors", ()), *trials]
-    with Workers(workers if workers > 1 else 0) as pool:
-        found = report.audit(sources, {"clean": own.get("clean") or {}, "gates": gates, "sample": sample}, pool)
+    with Workers(workers if workers > 1 else 0) as pool, terminal() as progress:
+        found = report.audit(
+            sources, {"clean": own.get("clean") or {}, "gates": gates, "sample": sample}, pool, progress
+        )
     typer.echo(found.model_dump_json() if as_json else report.describe_audit(found, examples))
 
 

@@ -32,7 +32,7 @@ def _add_counts(words: NDArray[np.uint32], ends: Counts, rows: Counts, counts: C
     highest = 0
     for row in rows:
         for word in words[ends[row] // 4 : ends[row + 1] // 4]:
-            point = np.int64(word) >> COUNT_BITS
+            point = int(np.int64(word)) >> COUNT_BITS
             counts[np.uint64(point)] += np.int64(word) & (1 << COUNT_BITS) - 1
             highest = max(highest, point)
     return highest

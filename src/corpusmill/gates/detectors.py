@@ -38,6 +38,7 @@ class Form:
 
 
 _BEFORE, _AFTER = 16, 400  # bytes
+_MAX_PLACES = 50_000  # in one document, so that a huge one made of near misses takes a moment and not a minute
 _HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 _CJK = f"{_HAN}\u3000-\u30ff\uff01-\uff65“”·"
 _CONTROLS = "".join(chr(point) for point in (*range(0x20), *range(0x7F, 0xA0)) if chr(point) not in "\t\n\v\f\r")
@@ -155,7 +156,8 @@ class _Places:
         self.counts = np.diff(self._bounds)
 
     def of(self, row: int) -> list[int]:
-        return list((self._places[self._bounds[row] : self._bounds[row + 1]] - self._offsets[row]).tolist())
+        places = self._places[self._bounds[row] : self._bounds[row + 1]][:_MAX_PLACES]
+        return list((places - self._offsets[row]).tolist())
 
 
 def _document(text: Utf8, row: int) -> memoryview:

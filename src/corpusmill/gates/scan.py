@@ -118,7 +118,7 @@ def _scan(
 
         total = 0
         for point in present[:distinct]:
-            left = np.int64(counts[point])
+            left = int(np.int64(counts[point]))
             counts[point] = 0
             kinds[text, kind_of[point]] += left
             total += left

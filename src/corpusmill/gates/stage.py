@@ -145,7 +145,7 @@ def survey_steps(settings: GateSettings, corpus: Corpus) -> list[Step]:
         scan("cut", corpus.current_text)
     findings = {view: step.output("findings") for view, step in scans.items()}
     labels = {"records": corpus.records, "language": corpus.language, "verdicts": corpus.verdicts}
-    tally = Step("gate_corpus.tally", f"{_WORK}.tally:tally", 2, per_shard=findings | labels)
+    tally = Step("gate_corpus.tally", f"{_WORK}.tally:tally", 3, per_shard=findings | labels)
     surveying = Surveying((*DETECTORS, *patterns), corpus.languages or (), cleaned, corpus.masks_pii)
     tallies = {table: tally.output(table) for table in ("tally", "hits", "drops")}
     return [*scans.values(), tally, Step("gate_corpus.survey", f"{_WORK}.survey:survey", 2, surveying, shared=tallies)]

@@ -15,6 +15,7 @@ from corpusmill.contract.tables import read_table
 from corpusmill.gates.aggregates import duplicate_rate, entropy, sampled_hashes
 from corpusmill.gates.examples import choose_examples
 from corpusmill.gates.stage import AGGREGATES, Surveying
+from corpusmill.gates.tally import ARRAYS
 from corpusmill.gates.verdict import Evidence, Example, Observations
 
 VIEWS = {"raw": "before cleaning", "cleaned": "after cleaning", "release": "in the release"}
@@ -101,9 +102,8 @@ def _sum_shards(job: Job[Surveying]) -> dict[tuple[str, str, str], _Group]:
             released |= {row["language"]} if row["view"] == "release" else set()
     groups: dict[tuple[str, str, str], _Group] = defaultdict(_Group)
     for path in paths:
-        table = read_table(path)
-        for i, row in enumerate(table.select(["view", "source", "language", "sums"]).to_pylist()):
-            points, counts, hashes = (table[name][i].values.to_numpy() for name in ("points", "counts", "hashes"))
+        for row in read_table(path).to_pylist():
+            points, counts, hashes = (np.frombuffer(row[name], kind) for name, kind in ARRAYS.items())
             hashes = hashes[sampled_hashes(hashes, documents)]
             names = {"all": "", "source": row["source"]}
             if row["language"]:

@@ -15,13 +15,13 @@ from corpusmill.gates.aggregates import character_counts
 from corpusmill.gates.verdict import EXAMPLES
 
 SUMS = ("bytes", "sampled_bytes", "compressed_bytes")
+ARRAYS: dict[str, Any] = {"points": np.int64, "counts": np.int64, "hashes": np.uint64}
+"""Each is stored as its bytes, which is many times faster than a Parquet list."""
 TALLY = pa.schema(
     [
         *((key, pa.string()) for key in ("view", "source", "language")),
         ("sums", pa.map_(pa.string(), pa.int64())),
-        ("points", pa.list_(pa.int64())),
-        ("counts", pa.list_(pa.int64())),
-        ("hashes", pa.list_(pa.uint64())),
+        *((key, pa.large_binary()) for key in ARRAYS),
     ]
 )
 HITS = pa.schema(
@@ -47,9 +47,10 @@ def tally(job: Job[None], out: Path) -> None:
         for group in np.unique(groups[population]):
             rows = np.flatnonzero(population & (groups == group))
             totals = [("documents", len(rows)), *((name, int(values[rows].sum())) for name, values in numbers.items())]
-            points, counts = character_counts(characters, rows)
-            figures = {"sums": totals, "points": points, "counts": counts, "hashes": hashes[rows]}
-            sums.append({"view": view, **_record(records, rows[0]), **figures})
+            arrays = (array.tobytes() for array in (*character_counts(characters, rows), hashes[rows]))
+            sums.append(
+                {"view": view, "sums": totals, **_record(records, rows[0]), **dict(zip(ARRAYS, arrays, strict=True))}
+            )
         for name, hit in hits.items():
             for row in _first_of_each_file(np.flatnonzero(population & hit), files):
                 found = {"view": view, "detector": name.removeprefix("hit:"), "context": findings[name][row].as_py()}

@@ -15,11 +15,12 @@ from corpusmill.text.spans import lines, span_texts
 
 _LEADS = 20
 _MARKUP = re.compile(
-    r"\[+[^\[\]\n]{1,40}\]+|\{+[^{}\n]{1,60}\}+|<+[^\s<>\d=][^<>\n]{0,60}>+|【[^【】\n]{1,20}】"  # in brackets
-    r"|([@%#_*=~^$|:+])\1+\w[^\n]{0,40}?\1\1+"  # between doubled signs
-    r"|\\[a-zA-Z]\w{0,20}|&#?\w{2,10};|(?:%[0-9A-F]{2}){2,}"  # escapes
+    r"\[{1,4}[^\[\]\n]{1,40}\]{1,4}|\{{1,4}[^{}\n]{1,60}\}{1,4}"  # in brackets
+    r"|<{1,4}[^\s<>\d=][^<>\n]{0,60}>{1,4}|【[^【】\n]{1,20}】"
+    r"|([@%#_*=~^$|:+])\1{1,3}\w[^\n]{0,40}?\1{2,4}"  # between doubled signs
+    r"|\\[a-zA-Z]\w{0,20}|&#?\w{2,10};|(?:%[0-9A-F]{2}){2,20}"  # escapes
     r"|(?<![\w/.-])[a-zA-Z]{3,20}(?:_\d+\b|=(?=\"))"  # numbered placeholders, and attributes
-    r"|[@%#_*=~^$|<>\\][@%#_*=~^$|<>\\.,+-]*[@%#_*=~^$|<>\\]",  # runs of signs
+    r"|[@%#_*=~^$|<>\\][@%#_*=~^$|<>\\.,+-]{0,200}[@%#_*=~^$|<>\\]",  # runs of signs
     re.ASCII,
 )
 _DIGITS = re.compile(r"\d+")

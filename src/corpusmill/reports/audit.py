@@ -17,7 +17,7 @@ from corpusmill.gates.suites import describe_limit
 from corpusmill.gates.survey import VIEWS, Figures, Survey, View
 from corpusmill.gates.uncovered import Lead, frequent_patterns, repeated_lines
 from corpusmill.gates.verdict import example_lines, number
-from corpusmill.pipeline.engine import run_stage
+from corpusmill.pipeline.engine import Progress, run_stage
 from corpusmill.pipeline.results import RunOptions
 from corpusmill.pipeline.run import Run
 from corpusmill.pipeline.workers import Workers
@@ -41,7 +41,7 @@ class Audit(BaseModel):
     lines: list[Lead]
 
 
-def audit(sources: list[Any], sections: Mapping[str, Any], workers: Workers) -> Audit:
+def audit(sources: list[Any], sections: Mapping[str, Any], workers: Workers, progress: Progress) -> Audit:
     """Read, clean and survey the sources as a run would, in a store that is then deleted."""
     with tempfile.TemporaryDirectory(prefix="corpusmill-audit-") as folder:
         recipe_file = Path(folder, "audit")
@@ -50,7 +50,7 @@ def audit(sources: list[Any], sections: Mapping[str, Any], workers: Workers) -> 
         corpus, gates = run.pipeline.corpus_after["clean"], run.recipe.gates
         steps = survey_steps(gates, corpus)
         run.pipeline.graph.add(replace(run.stages["gate_corpus"], steps=steps, verdict=None))
-        ingest, *_ = [run_stage(run, name, workers) for name in ("ingest", "clean", "gate_corpus")]
+        ingest, *_ = [run_stage(run, name, workers, progress) for name in ("ingest", "clean", "gate_corpus")]
         (blob,) = run.blobs(steps[-1].output("survey"))
         views = Survey.model_validate_json(blob.path.read_bytes()).views
         texts = _sample([blob.path for blob in run.blobs(corpus.raw_text)], views["raw"].overall.bytes)
