@@ -63,7 +63,9 @@ def record_formats(scratch):
 
 
 def library_page(page):
-    return extract_plain_text(bytes_to_str(page, detect_encoding(page, from_html_meta=True)), main_content=True)
+    """With the options that `ingest` uses."""
+    html = bytes_to_str(page, detect_encoding(page, from_html_meta=True))
+    return extract_plain_text(html, main_content=True, alt_texts=False, list_bullets=False)
 
 
 def library_html(folder):
