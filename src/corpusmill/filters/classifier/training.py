@@ -30,8 +30,8 @@ class Method:
     split: Splitter
     scores_documents: bool
     """Whether the stage will score whole documents, or pieces like those that it trains on."""
-    prior_odds: float = 1
-    """The odds that a text is positive before it is read."""
+    presumes_negative: bool = False
+    """Whether a text that gives no evidence either way should score low, and not 0.5."""
     invent: Callable[[pa.Array], pa.Array] | None = None
     """Makes further negatives out of one language's prepared ones."""
 
@@ -39,8 +39,7 @@ class Method:
 def fit_classifier(job: Job[Fitting], out: Path, method: Method) -> None:
     cells = {language: _trimmed(kinds) for language, kinds in gather(job, method.split).items()}
     held_out = _cross_validate(cells, method)
-    slope, bias = _calibrate(held_out)
-    bias += math.log(method.prior_odds)
+    slope, bias = _calibrate(held_out, method.presumes_negative)
     model = _train(cells, method).as_fasttext(slope, bias)
     model.note = Card(label=LABEL, languages=tuple(cells), preparation="units").model_dump_json().encode()
     model.save(out / "model.bin")
@@ -107,7 +106,7 @@ def _example_logits(model: LinearModel, pieces: pa.Table, kind: str, method: Met
     return examples.aggregate([("logit", pooling)])[f"logit_{pooling}"]
 
 
-def _calibrate(held_out: pa.Table) -> tuple[float, float]:
+def _calibrate(held_out: pa.Table, presumes_negative: bool) -> tuple[float, float]:
     """Each class of each language weighs the same, so the sizes of the files set no prior."""
     logits, positive = held_out["logit"].to_numpy(), as_mask(pc.equal(held_out["kind"], "positive"))
     _, languages = np.unique(held_out["language"].to_numpy(), return_inverse=True)
@@ -115,4 +114,9 @@ def _calibrate(held_out: pa.Table) -> tuple[float, float]:
     cells, classes = 3 * languages + kinds, 2 * languages + positive
     weights = 1 / np.maximum(np.bincount(cells)[cells], _ENOUGH_HELD_OUT)  # Prose and comments weigh alike, if ample.
     weights /= np.bincount(classes, weights)[classes]
-    return fit_line(logits, positive, weights)
+    if not presumes_negative:
+        return fit_line(logits, positive, weights)
+    # Such a text has log-odds of 0. It joins the negatives with a quarter of their weight, and scores 1/3 at most.
+    blank = weights[~positive].sum() / 4
+    slope, bias = fit_line(np.append(logits, 0), np.append(positive, False), np.append(weights, blank))
+    return slope, min(bias, math.log(1 / 2))

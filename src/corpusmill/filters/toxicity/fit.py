@@ -14,13 +14,12 @@ from corpusmill.text.buffers import utf8
 from corpusmill.text.hashing import draws
 from corpusmill.text.spans import Spans, sentences
 
-_PRIOR_ODDS = 0.5  # Toxic sentences are the rarer kind in any corpus, so even evidence must not cut one.
 _LONGEST_COMMENT = 2000  # bytes
 _STAND_IN_UNITS = (5, 60)
 
 
 def fit(job: Job[Fitting], out: Path) -> None:
-    fit_classifier(job, out, Method(_pieces, scores_documents=False, prior_odds=_PRIOR_ODDS, invent=_stand_in_prose))
+    fit_classifier(job, out, Method(_pieces, scores_documents=False, presumes_negative=True, invent=_stand_in_prose))
 
 
 def _pieces(texts: pa.Array, kind: str) -> Iterator[tuple[str, Spans]]:
