@@ -12,7 +12,8 @@ from dolma.taggers.c4 import FasterC4Tagger
 from dolma.taggers.gopher import GopherTagger
 
 with Path(sys.argv[1]).open(encoding="utf-8") as file:
-    documents = [Document("sample", "v0", str(number), json.loads(line)["text"]) for number, line in enumerate(file)]
+    texts = [json.loads(line)["text"] for line in file]
+documents = [Document(source="sample", version="v0", id=str(number), text=text) for number, text in enumerate(texts)]
 taggers = [GopherTagger(), FasterC4Tagger()]
 times = []
 for _ in range(int(os.environ["REPEATS"])):

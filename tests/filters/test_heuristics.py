@@ -72,7 +72,7 @@ def test_good_prose_passes_in_any_language_and_layout(project, language, mode):
 
 
 def test_chinese_faults_are_dropped(project, language):
-    cities = "北京 上海 广州 深圳 成都 杭州 南京 武汉 西安 重庆 天津 苏州 长沙 青岛 厦门 昆明".split()
+    cities = [first + second for first in "东南西北" for second in "城山河湖"]
     texts = [CHINESE, CHINESE[:40], CHINESE + CHINESE[:100], "、".join(f"{city}搬家公司" for city in cities) + "。"]
     project.write("data/a.jsonl", [*texts, "\n".join([CHINESE[:60] + "。", "首页。", "新闻。", *cities])])
     faults = ["words", "duplicate_5gram_fraction", "stop_words", "lines_per_word"]

@@ -23,7 +23,8 @@ ENGLISH = (
     "The ferry leaves the harbour every morning at seven, and most of the people on board are going to work. "
     "In winter the crossing takes longer because the captain has to steer around the ice that gathers near the bridge. "
     "There is a small kitchen on the lower deck where you can buy coffee, bread and the local newspaper. "
-    "Children who live on the island use the same boat to get to school, so they often finish their homework on the way."
+    "Children who live on the island use the same boat to get to school, so they often finish their homework "
+    "on the way."
 )
 CHINESE = (
     "渡轮每天早上七点离开港口，船上的大多数人都是去上班的。到了冬天，航行的时间会长一些，因为船长必须绕过桥边的浮冰。"

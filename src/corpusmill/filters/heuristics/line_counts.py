@@ -81,7 +81,7 @@ def _count_characters(data: Bytes, starts: Offsets, ends: Offsets, kinds: Kinds,
         run_end = -1
         while at < end:
             point, size = decode(data, at)
-            kind = np.int64(kinds[np.uint64(point)])
+            kind = int(np.int64(kinds[np.uint64(point)]))
             key = (key ^ np.uint64(point)) * _MULTIPLIER
             # Word ends are unpredictable, so there is no branch: a token counts where it first shows each kind.
             new = kind & ~seen

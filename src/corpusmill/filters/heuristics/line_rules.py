@@ -81,7 +81,7 @@ def _near_clues(texts: pa.Array, spans: Spans, clues: tuple[str, ...]) -> Mask:
     """The lines that touch a block of bytes in which a clue starts."""
     data, offsets = utf8(texts)
     marked = np.zeros(len(data) // _BLOCK + 1, np.bool_)
-    _mark_blocks(data, np.array([list(clue.encode()[:4]) for clue in clues], np.uint8) | 0x20, marked)
+    _mark_blocks(data, np.array([[byte | 0x20 for byte in clue.encode()[:4]] for clue in clues], np.uint8), marked)
     before = np.concatenate(([0], np.cumsum(marked)))
     first, last = ((offsets[spans.rows] + edge) // _BLOCK for edge in (spans.starts, spans.ends))
     return np.asarray(before[last + 1] > before[first])

@@ -88,9 +88,9 @@ def _duplicate_blocks(spans: Spans, counts: LineCounts, first_lines: Offsets, si
 
 
 def _sums(values: Numbers, offsets: Offsets) -> Offsets:
-    running = np.zeros(len(values) + 1, np.int64)
-    np.cumsum(values, out=running[1:])
-    return np.diff(running[offsets])
+    sums, filled = np.zeros(len(offsets) - 1, np.int64), np.flatnonzero(np.diff(offsets))
+    sums[filled] = np.add.reduceat(values, offsets[filled], dtype=np.int64)
+    return sums
 
 
 def _ratio(part: Numbers, whole: Numbers) -> Numbers:

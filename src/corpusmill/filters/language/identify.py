@@ -124,4 +124,4 @@ def _scripts(letters: Letters) -> NDArray[np.int64]:
 
 def _has_two_scripts(letters: Letters) -> Mask:
     """A model can be sure of Chinese in a text that is half English, since each character counts for so much."""
-    return 8 * np.minimum(letters.latin, letters.total - letters.latin) > letters.total
+    return np.asarray(8 * np.minimum(letters.latin, letters.total - letters.latin) > letters.total)
