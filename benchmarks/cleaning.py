@@ -17,6 +17,9 @@ CHECKED = ("zhwiki", "zhwiki_dirty_blocks", "enwiki", "web_pages", "web_hplt", "
 FAULTS = {
     "`-{...}-`": re.compile(r"-\{.*?\}-"),
     "empty brackets": re.compile(r"[（(][ ，；、,;]*[）)]|《》|「」|『』|“”|【】"),
+    "the same, but for calls such as `main()`": re.compile(
+        r"(?:（|\((?<![A-Za-z]\())[ ，；、,;]*[）)]|《》|「」|『』|“”|【】"
+    ),
 }
 
 

@@ -26,16 +26,28 @@ def timed(function, *arguments, **options):
     return time.process_time() - started
 
 
+def bare_encoder(tokenizer):
+    encoder = gigatoken.Tokenizer(tokenizer)
+    encoder.encode_batch(["warm up"], parallel=False)
+    return encoder
+
+
 def one_round(folder, store, tokenizer, texts, loaded):
-    """CPU seconds for the bare encoder, the stages `tokenize` and `pack`, and the gate's measuring."""
-    bare = gigatoken.Tokenizer(tokenizer)
-    bare.encode_batch(["warm up"], parallel=False)
+    """CPU seconds for the bare encoder from memory and from Parquet, for each step, and for the gate's measuring."""
     cached_encoder.cache_clear()
     load_encoder(*loaded)(pa.array(["warm up"]))
     run = run_recipe(folder, "pack", store=store, tokenize={"tokenizer": tokenizer})
     (job,) = plan_jobs(run.stages["gate_tokens"].steps[0], run)
-    stages = [run.result(stage).cpu_seconds for stage in ("tokenize", "pack")]
-    return timed(bare.encode_batch, texts, parallel=False), *stages, timed(measure, job, folder)
+    tokenize = run.result("tokenize")
+    loading = sum(job.artifact.cpu_seconds for job in tokenize.steps["tokenize.vocabulary"])
+    shards = gigatoken.ParquetFileSource(job.paths("documents"))
+    return (
+        timed(bare_encoder(tokenizer).encode_batch, texts, parallel=False),
+        timed(bare_encoder(tokenizer).encode_files, shards, parallel=False),
+        tokenize.cpu_seconds - loading,
+        run.result("pack").cpu_seconds,
+        timed(measure, job, folder),
+    )
 
 
 def compare(name, tokenizer, folder):
@@ -45,11 +57,12 @@ def compare(name, tokenizer, folder):
     loaded = [warm_up.blobs(Output("pack", table))[0].path for table in ("tokenizer", "vocabulary")]
     texts, size = [record["text"].encode() for record in records], megabytes(records)
     rounds = [one_round(folder, f"store-{number}", tokenizer, texts, loaded) for number in range(REPEATS)]
-    bare, tokenize, pack, gate = map(statistics.median, zip(*rounds, strict=True))
+    from_memory, from_parquet, tokenize, pack, gate = map(statistics.median, zip(*rounds, strict=True))
     peer = run_peer("datatrove", "datatrove_tokens.py", write_jsonl(folder / "few.jsonl", few), tokenizer)
     datatrove = megabytes(few) / peer["seconds"]
     ours, whole = size / tokenize, size / (tokenize + pack + gate)
-    return [ours, size / bare, f"{bare / tokenize:.0%}", datatrove, f"{ours / datatrove:.0f}x", whole]
+    bare = [f"{size / seconds:.0f} ({seconds / tokenize:.0%})" for seconds in (from_memory, from_parquet)]
+    return [ours, *bare, f"{datatrove:.2f} ({ours / datatrove:.0f}x)", whole]
 
 
 def main():
@@ -57,7 +70,7 @@ def main():
     for language, name in SETS.items():
         with tempfile.TemporaryDirectory() as folder:
             rows.append([language, *compare(name, tokenizer, Path(folder))])
-    header = ["", "tokenize", "bare encoder", "share", "datatrove", "ratio", "with pack and measuring"]
+    header = ["", "tokenize", "bare, from memory", "bare, from the same Parquet", "datatrove", "with pack and measuring"]
     print_table("GPT-2 tokens, MB per CPU-second", header, rows)
 
 

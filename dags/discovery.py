@@ -9,7 +9,8 @@ from pathlib import Path
 from airflow.sdk import DAG, task
 from airflow.sdk.exceptions import AirflowFailException
 
-from corpusmill.dags.factory import promote_dag, recipe_dag
+from corpusmill.dags.companions import companion_dags
+from corpusmill.dags.factory import recipe_dag
 from corpusmill.errors import InputError
 from corpusmill.recipe import RECIPES_VARIABLE, find_recipes, load_recipe
 from corpusmill.text.display import visible
@@ -26,7 +27,7 @@ def recipe_dags(places: Iterable[Path]) -> Iterator[DAG]:
     for file in find_recipes(places):
         try:
             recipe = load_recipe(file)
-            dags = [recipe_dag(file), promote_dag(file, recipe)]
+            dags = [recipe_dag(file), *companion_dags(file, recipe)]
             if clash := next((dag.dag_id for dag in dags if dag.dag_id in taken), None):
                 raise InputError(f"{file.name}: {taken[clash].name} already makes a DAG named {clash}. Change `name`.")
         except Exception as error:  # An exception that left this file would take every DAG in it along.

@@ -1,4 +1,4 @@
-"""A recipe's DAGs."""
+"""A recipe's main DAG."""
 
 from contextlib import nullcontext
 from datetime import timedelta
@@ -14,14 +14,13 @@ from airflow.sdk import (
     BaseNotifier,
     BaseOperator,
     CronTriggerTimetable,
-    Param,
     TaskGroup,
 )
 
 from corpusmill.contract.stage import Stage
 from corpusmill.dags.form import Form
 from corpusmill.errors import InputError
-from corpusmill.operators import AnnounceOperator, ApprovalGateOperator, PromoteOperator, StageOperator, StartOperator
+from corpusmill.operators import AnnounceOperator, ApprovalGateOperator, StageOperator, StartOperator
 from corpusmill.pipeline.graph import build_pipeline
 from corpusmill.recipe import Notifier, Recipe, Schedule, load_recipe
 
@@ -55,7 +54,7 @@ def recipe_dag(file: Path, **dag_arguments: Any) -> DAG:
         "doc_md": _DOC.format(name=recipe.name, file=file.name),
         "tags": {"corpusmill"},
         "params": form.params(),
-        "default_args": _task_defaults(recipe),
+        "default_args": task_defaults(recipe),
     }
     with DAG(recipe.name, **arguments | dag_arguments) as dag:
         groups: dict[str, TaskGroup] = {}
@@ -66,27 +65,6 @@ def recipe_dag(file: Path, **dag_arguments: Any) -> DAG:
             tasks[name].set_upstream([tasks[need] for need in needs])
         doc = "Emits the release's Asset event, if this run made a new release."
         tasks["release"] >> AnnounceOperator(recipe_name=recipe.name, doc_md=doc)
-    return dag
-
-
-def promote_dag(file: Path, recipe: Recipe) -> DAG:
-    doc = "Makes a candidate the latest release, or rolls back to an earlier release. A run's Report tab lists them."
-    version = "Such as candidate-2, or v3 to roll back. By default, the newest candidate."
-    params = {
-        "version": Param(None, type=["null", "string"], title="Version", description=version),
-        "reason": Param(None, type=["null", "string"], title="Reason", description="It is recorded with your name."),
-    }
-    with DAG(
-        f"{recipe.name}_promote", description=doc, doc_md=doc, params=params, tags={"corpusmill"}, max_active_runs=1
-    ) as dag:
-        PromoteOperator(
-            recipe=file,
-            recipe_name=recipe.name,
-            version="{{ params.version or '' }}",
-            reason="{{ params.reason or '' }}",
-            doc_md=doc,
-            **_task_defaults(recipe),
-        )
     return dag
 
 
@@ -120,7 +98,7 @@ def _asset(name: str) -> Any:
     return Asset.ref(uri=name) if "://" in name else Asset.ref(name=name)
 
 
-def _task_defaults(recipe: Recipe) -> dict[str, Any]:
+def task_defaults(recipe: Recipe) -> dict[str, Any]:
     return {
         "retries": recipe.airflow.retries,
         "retry_delay": timedelta(seconds=recipe.airflow.retry_seconds),

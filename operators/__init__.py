@@ -3,9 +3,10 @@
 from corpusmill.operators.announce import AnnounceOperator, PromoteOperator, release_asset
 from corpusmill.operators.approval import ApprovalGateOperator
 from corpusmill.operators.stage import StageOperator, StartOperator
-from corpusmill.operators.train import TrainOperator
+from corpusmill.operators.train import AblateOperator, TrainOperator
 
 __all__ = [
+    "AblateOperator",
     "AnnounceOperator",
     "ApprovalGateOperator",
     "PromoteOperator",

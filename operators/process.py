@@ -15,7 +15,7 @@ from corpusmill.errors import GateFailed, InputError
 from corpusmill.operators.links import ReportLink, report_url
 from corpusmill.pipeline.results import RunReference
 from corpusmill.store.versions import Approval
-from corpusmill.tasks.messages import Message, Request
+from corpusmill.tasks.messages import Message, Request, StageRequest
 from corpusmill.text.display import visible
 
 RUN_KEY = "corpusmill_run"
@@ -29,6 +29,9 @@ class CorpusmillOperator(BaseOperator):
     _process: "subprocess.Popen[bytes] | None" = None
 
     def run_stage(self, run: RunReference, stage: str, approval: Approval | None = None) -> None:
+        self.run_process(StageRequest(run=run, stage=stage, approval=approval))
+
+    def run_process(self, request: Request) -> None:
         command, pipe = [sys.executable, "-m", "corpusmill.tasks"], subprocess.PIPE
         failure = None
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT) as process:
@@ -37,7 +40,7 @@ class CorpusmillOperator(BaseOperator):
             assert process.stdout
             try:
                 with process.stdin:
-                    process.stdin.write(Request(run=run, stage=stage, approval=approval).model_dump_json().encode())
+                    process.stdin.write(request.model_dump_json().encode())
                 for message in (_parse(line) for line in process.stdout if line.strip()):
                     if message.failure:
                         failure = message
@@ -49,7 +52,7 @@ class CorpusmillOperator(BaseOperator):
         if failure:
             raise GateFailed(failure.text) if failure.failure == "gate" else InputError(failure.text)
         if process.returncode:
-            raise RuntimeError(f"{stage} ended with status {process.returncode}. Another try resumes where it stopped.")
+            raise RuntimeError(f"The work ended with status {process.returncode}. Another try resumes it.")
 
     @contextmanager
     def failing_for_good(self, context: Context) -> Iterator[None]:

@@ -1,5 +1,6 @@
-"""Training on a release that already exists."""
+"""Training outside a recipe's own run: on a release that already exists, or on variants of the recipe."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from airflow.sdk import Context
 from corpusmill.operators.process import CorpusmillOperator
 from corpusmill.operators.stage import start_run
 from corpusmill.pipeline.results import RunOptions
+from corpusmill.tasks.messages import AblationRequest
 
 
 class TrainOperator(CorpusmillOperator):
@@ -30,3 +32,29 @@ class TrainOperator(CorpusmillOperator):
             for stage in run.stages:
                 self.run_stage(run.reference, stage)
             return run.results()[-1].published
+
+
+class AblateOperator(CorpusmillOperator):
+    """As `corpusmill ablate`. The result is in the log, and with its plot in the store's folder `ablations`."""
+
+    template_fields = ("variants", "seeds")
+    operator_extra_links = ()
+
+    def __init__(
+        self,
+        *,
+        recipe: Path | str,
+        variants: Sequence[str] = ("raw",),
+        seeds: int | str = 3,
+        held_out: Sequence[str] = (),
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**{"task_id": "ablate", **kwargs})
+        self.recipe, self.variants, self.seeds, self.held_out = Path(recipe), variants, seeds, held_out
+
+    def execute(self, context: Context) -> None:
+        request = AblationRequest(
+            recipe_file=self.recipe.absolute(), variants=self.variants, seeds=self.seeds, held_out=self.held_out
+        )
+        with self.failing_for_good(context):
+            self.run_process(request)

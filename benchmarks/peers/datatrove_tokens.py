@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-os.environ["RAYON_NUM_THREADS"] = "1"
+os.environ.update(RAYON_NUM_THREADS="1", LOGURU_LEVEL="WARNING")
 
 from datatrove.data import Document
 from datatrove.pipeline.tokens import MegatronDocumentTokenizer

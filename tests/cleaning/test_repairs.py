@@ -113,6 +113,9 @@ CLEAN = [
     "NESCAFÉ® at 3 × 4, «CAFÉ» Tomáš váží „groß“ IRMÃ, x² ½ ﬁ",
     "When UTF-8 is misread, é shows as Ã© instead.",
     "涓涓细流，浣花溪。",
+    "李白字（  ）的人很多。",
+    "It could look like this:\ndef ask_twice ():\nand so on.",
+    "def askTwice ():\n    pass\n",
     "Name    Age\nAda     36\n\nid\tname\n1\tAda",
     "Roses are red,\n  violets are blue.",
 ]

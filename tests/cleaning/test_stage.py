@@ -69,7 +69,7 @@ def test_bad_settings_are_refused_by_name(project, settings, message):
 
 def test_a_models_examples_get_the_step_that_the_corpus_gets():
     settings, raw = CleanSettings(chinese_variant="zh-tw"), Output("read", "text")
-    graph = Graph(Path(), read_examples=None)
+    graph = Graph("test", Path(), read_examples=None)
     declare(settings, Corpus(raw, raw, raw, raw), graph)
     examples = clean_examples("fit", settings, Examples((), raw, raw))
     assert examples.steps == (replace(graph.stages["clean"].steps[0], name="fit.clean"),)

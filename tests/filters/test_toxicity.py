@@ -59,7 +59,7 @@ def test_only_the_toxic_sentences_are_cut(run):
 
 def test_golden_scores(run):
     assert [row["toxicity"] for row in run(fit=FIT).ledger] == pytest.approx(
-        [0.0062, 0.006, 0.9866, 0.9809, 0.9894], abs=2e-3
+        [0.0034, 0.0032, 0.9873, 0.9814, 0.9901], abs=2e-3
     )
 
 

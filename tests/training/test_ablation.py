@@ -7,10 +7,11 @@ from scipy.stats import ttest_ind
 from corpusmill.errors import InputError
 from corpusmill.pipeline.ablation import Ablation, ablate
 from corpusmill.pipeline.workers import Workers
-from corpusmill.reports.ablation import as_text, difference, plot
+from corpusmill.reports.ablation import as_chart, as_text, difference
+from corpusmill.reports.charts import svg
 
 TRAIN = {"layers": 1, "width": 16, "context": 32, "tokens": 8000, "learning_rate": 0.02}
-WORDS = ["river", "barge", "heron", "orchard", "lantern", "miller", "bridge", "winter", "market", "ferry", "stone", "dawn", "rain", "barn", "child", "sound"]
+WORDS = ["river", "barge", "heron", "orchard", "lantern", "miller", "bridge", "winter", "market", "ferry", "stone"]
 
 
 def prose(count, seed):
@@ -40,7 +41,7 @@ def test_curation_that_helps_shows_and_nothing_is_published(project, recipe):
     assert (curated.documents, raw.documents) == (81, 880)
     assert len(set(curated.bits_per_byte)) == 3
     assert "raw is worse than the recipe" in as_text(result)
-    assert "raw</text>" in plot(result)
+    assert "raw</text>" in svg(as_chart(result))
     assert {path.name for path in (project.folder / "store").iterdir()}.isdisjoint({"releases", "runs"})
 
     artifacts = set((project.folder / "store/artifacts").glob("*/*"))

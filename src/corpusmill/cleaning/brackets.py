@@ -26,7 +26,9 @@ _is_about_punctuation = finder(
     r"\b(?:[Pp]arenthes[ei]s|parens|[Bb]rackets?|empty|tuples?|unit type|functions?|methods?|operators?|calls?|returns?"
     rf"|arguments?|syntax)\b|(?:[括引逗分顿頓冒问問]|[书書]名)[号號弧]|符[号號]{HERE}|[标標][点點]|字符串|空格"
 )
-_is_about_code = finder("[运運]算[符子]|[调調]用|元[组組]|函[数數式]|[参參][数數]")
+_is_about_code = finder(
+    rf"[运運]算[符子]|[调調]用|元[组組]|函[数數式]|[参參][数數]|\b(?:def|fn|func|sub|void|int) \w+ {HERE}|{HERE}(?::$| ?\{{)"
+)
 _is_question = finder(rf"(?:下列|哪|填).{{0,30}}{HERE}|{HERE} *[？?]|[？?=＝] *{HERE}")
 _ends_question = finder(rf"^.{{0,50}}[是为為有于於括指]{HERE} *[。.]? *$")
 
@@ -47,7 +49,7 @@ def _could_be_code(found: Match) -> bool:
     is_in_sentence = _has_cjk(preceding[-1:]) or re.fullmatch(r"[\w.\"'”’)] |.”", preceding)
     if not is_in_sentence or _TUPLE_LOOP_OR_FACE.fullmatch(found[0]):
         return True
-    return is_among_code(found) or _is_about_code(around(found, 15))
+    return is_among_code(found) or _is_about_code(around(found, 30))
 
 
 def _tidy_parentheses(found: Match) -> str | None:

@@ -61,7 +61,8 @@ class _Repairs:
         has_fences = (b"`" in data and b"```" in data) or (b"~" in data and b"~~~" in data)
         if has_fences or any(repair.needs_whole_text for _, _, needed in work for repair in needed):
             work = [(0, len(data), self._needed(data))]
-        pieces, done = [], 0
+        pieces: list[bytes] = []
+        done = 0
         for start, end, needed in work:
             pieces += data[done:start], _apply(((r.name, r.fix) for r in needed), data[start:end], changed_by)
             done = end

@@ -52,7 +52,8 @@ def quoted_code(text: str) -> Callable[[int], bool]:
 def substitute(pattern: re.Pattern[str], replace: Callable[[Match], str | None], text: str) -> str:
     """Replace each match, but for those in quoted code and those for which `replace` gives None."""
     is_quoted = quoted_code(text)
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for found in pattern.finditer(text):
         if is_quoted(found.start()) or (replacement := replace(found)) is None:
             continue

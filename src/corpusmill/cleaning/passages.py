@@ -44,7 +44,8 @@ def _members(characters: str) -> list[int]:
 
 @cache
 def _all_characters() -> bytes:
-    return np.r_[:0xD800, 0xE000:0x30000].astype("<u4").tobytes().decode("utf-32-le").encode()
+    points = np.r_[:0xD800, 0xE000:0x30000].astype("<u4")
+    return str(points, "utf-32-le").encode()
 
 
 @kernel

@@ -7,6 +7,7 @@ from functools import cache, partial
 
 from corpusmill.cleaning.context import CJK, quoted_code, substitute
 from corpusmill.cleaning.repair import NestedTooDeeply, Repair, Trigger
+from corpusmill.cleaning.stage import Variant
 from corpusmill.cleaning.variant_rules import Markup
 
 _DEEPEST = 10  # as MediaWiki
@@ -89,7 +90,8 @@ class _Glossary:
 
 def _parse(text: str, span: _Span, variant: str) -> Markup | None:
     """Inner markup is resolved first. None if the span is not markup."""
-    pieces, done = [], span.start + 2
+    pieces: list[str] = []
+    done = span.start + 2
     for inner in span.inner:
         if markup := _parse(text, inner, variant):
             pieces += text[done : inner.start], markup.shown(variant)
@@ -119,14 +121,14 @@ def resolve(text: str, variant: str, convert: Callable[[str], str] = str) -> str
 
 
 @cache
-def _converter(variant: str) -> Callable[[str], str]:
+def _converter(variant: Variant) -> Callable[[str], str]:
     from zhconv_rs import make_converter
 
     converter: Callable[[str], str] = make_converter(variant, [])  # Unlike `zhconv`, it leaves `${x}-{y}-` alone.
     return converter
 
 
-def resolve_and_convert(text: str, variant: str) -> str:
+def resolve_and_convert(text: str, variant: Variant) -> str:
     """Japanese shares the characters but not the conversion, so a text with a kana for every five of them is left."""
     han = sum(map(len, _HAN.findall(text)))
     return resolve(text, variant, _converter(variant) if han > 5 * len(_KANA.findall(text)) else str)

@@ -8,6 +8,7 @@ from corpusmill.text.jit import inline, kernel
 _TAB, _NEWLINE, _RETURN, _SPACE = b"\t\n\r "
 _HASH, _BAR, _BACKTICK, _SEMICOLON, _EQUALS, _OPEN, _CLOSE, _BRACE, _CLOSE_SQUARE, _STAR = b"#|`;=(){]*"
 _BACKSLASH, _PERCENT, _END_BRACE = b"\\%}"
+_WIDE_OPEN_END = "（".encode()[-1]
 _BLOCK_OPENERS = tuple(b":>([{\\")
 _CODE_SYMBOLS = tuple(b"=[{<+*_")
 _WIDEST_TABLE = 160
@@ -109,6 +110,17 @@ def _has_columns(data: Bytes, start: int) -> bool:
 
 
 @kernel
+def _needs_gaps(data: Bytes, start: int, previous_start: int) -> bool:
+    """Gaps align code around `=`, make an exam's blank after a bracket, and in two lines in a row make a table."""
+    first, last, stop = _line(data, start)
+    is_blank = _has_pair(data, first, last, _OPEN, _SPACE) or _has_pair(data, first, last, _WIDE_OPEN_END, _SPACE)
+    is_table = _has_columns(data, start) and (
+        (start > 0 and _has_columns(data, previous_start)) or _has_columns(data, stop + 1)
+    )
+    return is_blank or is_table or _has_any(data, first, last, (_EQUALS,))
+
+
+@kernel
 def _close_gaps(data: Bytes, first: int, last: int, out: Bytes, size: int) -> int:
     at = first
     while at < last:
@@ -140,10 +152,7 @@ def _tidy(data: Bytes, out: Bytes) -> int:
             is_hard_break = is_marked_up and stop - last == 2  # Markdown's two spaces at the end of a line
             if is_hard_break or _is_laid_out(data, start, first, last, previous_end):
                 return _AS_IT_IS
-            # Gaps in two lines in a row make a table or a drawing, and around `=` they align code.
-            closes_gaps = has_gaps and _has_gap(data, first, last) and not _has_any(data, first, last, (_EQUALS,))
-            if closes_gaps and _has_columns(data, start):
-                closes_gaps = not ((start > 0 and _has_columns(data, previous_start)) or _has_columns(data, stop + 1))
+            closes_gaps = has_gaps and _has_gap(data, first, last) and not _needs_gaps(data, start, previous_start)
             if size:
                 out[size] = out[size + (breaks > 1)] = _NEWLINE
                 size = _copy(data, start, first, out, size + min(breaks, 2))

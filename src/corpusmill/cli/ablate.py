@@ -1,12 +1,14 @@
 """`corpusmill ablate`."""
 
+import logging
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from corpusmill.cli.arguments import RecipeFile, WorkerCount
-from corpusmill.errors import InputError
+
+log = logging.getLogger(__name__)
 
 _VARIANT_HELP = "`raw` (the default), or changes such as 'loose: quality.min_score=0.2 near_dedup=false'. Repeatable."
 _HELD_OUT_HELP = "Files to score on. By default, the recipe's own validation documents. Repeatable."
@@ -21,7 +23,7 @@ def ablate(
     overrides: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting for every variant.")
     ] = None,
-    out: Annotated[Path, typer.Option(help="Where to write the plot, as SVG.")] = Path("ablation.svg"),
+    out: Annotated[Path, typer.Option(help="Where to write the plot: .svg, .png or .pdf.")] = Path("ablation.svg"),
     workers: WorkerCount = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
 ) -> None:
@@ -30,10 +32,9 @@ def ablate(
     from corpusmill.pipeline import ablation
     from corpusmill.pipeline.workers import Workers
     from corpusmill.recipe import parse_override
-    from corpusmill.reports.ablation import as_text, plot
+    from corpusmill.reports import charts
+    from corpusmill.reports.ablation import as_chart, as_text
 
-    if out.is_dir() or not out.parent.is_dir():
-        raise InputError(f"--out {out}: name a file in a folder that exists.")
     wanted = ablation.Ablation(
         variants=variants or ["raw"],
         seeds=seeds,
@@ -43,5 +44,6 @@ def ablate(
     )
     with terminal() as progress, Workers(workers) as pool:
         result = ablation.ablate(recipe, wanted, pool, progress)
-    out.write_text(plot(result), encoding="utf-8")
-    print(result.model_dump_json() if as_json else f"{as_text(result)}\nPlot: {out}")
+        print(result.model_dump_json() if as_json else as_text(result))
+        charts.save(as_chart(result), out)
+        log.info("Plot: %s", out)

@@ -3,12 +3,11 @@
 import math
 from collections.abc import Sequence
 from statistics import fmean, stdev, variance
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from scipy.special import stdtrit
 
 from corpusmill.pipeline.ablation import AblationResult
-from corpusmill.reports.charts import svg
 from corpusmill.text.display import aligned, visible
 
 _FALSE_ALARMS = 0.05
@@ -66,15 +65,13 @@ def as_text(result: AblationResult) -> str:
     return "\n".join(map(visible, lines))
 
 
-def plot(result: AblationResult) -> str:
-    """SVG, with a line for each seed."""
+def as_chart(result: AblationResult) -> dict[str, Any]:
+    """For `reports.charts`, with a line for each seed."""
     by_seed = zip(*(variant.bits_per_byte for variant in result.variants), strict=True)
-    return svg(
-        {
-            "title": f"Held-out loss after {result.tokens_seen:,} tokens",
-            "y_label": "bits per byte (lower is better)",
-            "kind": "line",
-            "x": [visible(variant.name) for variant in result.variants],
-            "series": {f"run {number}": scores for number, scores in enumerate(by_seed, start=1)},
-        }
-    )
+    return {
+        "title": f"Held-out loss after {result.tokens_seen:,} tokens",
+        "y_label": "bits per byte (lower is better)",
+        "kind": "line",
+        "x": [visible(variant.name) for variant in result.variants],
+        "series": {f"run {number}": scores for number, scores in enumerate(by_seed, start=1)},
+    }

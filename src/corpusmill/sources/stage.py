@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from pydantic import Field, field_serializer, model_validator
+from pydantic import Field, model_validator
 
 from corpusmill.contract.graph import Corpus, Examples, Graph
 from corpusmill.contract.settings import FileSet, Name, Section
@@ -14,7 +14,6 @@ from corpusmill.contract.stage import Files, Job, Output, Stage, Step
 from corpusmill.errors import InputError
 from corpusmill.sources.formats import FORMATS
 from corpusmill.store.blob import Blob
-from corpusmill.store.remote import without_credentials
 
 # Every later step pays a fixed price per shard, so a source with very many small files reads them in bundles.
 _MANY_FILES = 200
@@ -33,10 +32,6 @@ class Source(FileSet):
         if problem := _problem_with(self):
             raise ValueError(problem)
         return self
-
-    @field_serializer("path", when_used="json")
-    def _path_for_manifests(self, path: str) -> str:
-        return without_credentials(path)
 
 
 class IngestSettings(Section):

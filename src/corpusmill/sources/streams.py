@@ -14,7 +14,7 @@ from isal import igzip, isal_zlib
 
 from corpusmill.sources.records import MAX_RECORD_BYTES
 
-STREAM_ERRORS: tuple[type[Exception], ...] = (
+STREAM_ERRORS: tuple[Any, ...] = (
     OSError,
     EOFError,
     UnicodeError,

@@ -1,6 +1,5 @@
 """Text to ids, by the fastest encoder that gives the `tokenizers` library's ids for the tokenizer at hand."""
 
-import json
 import logging
 import re
 import secrets
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import gigatoken
+import msgspec
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -37,22 +37,25 @@ _PROBES = (
 class Encoder:
     def __init__(self, definition: str, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
-        self._definition = _for_plain_text(json.loads(definition), vocabulary.end_id)
+        self._definition = _for_plain_text(msgspec.json.decode(definition), vocabulary.end_id)
+        self._json = msgspec.json.encode(self._definition).decode()
 
     def __call__(self, texts: pa.Array) -> Encoded:
         if self._characters:
             return self._characters(texts)
         data, offsets = utf8(texts)
-        view, encode = data.data, self._fastest
-        documents = [encode(bytes(view[start:end])) for start, end in pairwise(offsets.tolist())]
-        parts = [np.array([self.vocabulary.end_id], np.uint32)] * (2 * len(documents) + 1)
-        parts[:-1:2] = documents
-        bounds = np.cumsum([0, *(len(document) + 1 for document in documents)])
-        return Encoded(np.concatenate(parts, dtype=self.vocabulary.dtype, casting="unsafe")[:-1], bounds)
+        view, encode, dtype = data.data, self._fastest, np.dtype(self.vocabulary.dtype)
+        end_token, ids, bounds = np.array(self.vocabulary.end_id, dtype).tobytes(), bytearray(), [0]
+        # A document at a time, so that its bytes and its ids are still in the CPU's cache when they are copied.
+        for start, end in pairwise(offsets.tolist()):
+            ids += encode(bytes(view[start:end])).astype(dtype).data
+            ids += end_token
+            bounds.append(len(ids))
+        return Encoded(np.frombuffer(ids, dtype), np.array(bounds) // dtype.itemsize)
 
     @cached_property
     def reference(self) -> Tokenizer:
-        return Tokenizer.from_str(json.dumps(self._definition))
+        return Tokenizer.from_str(self._json)
 
     def encode_by_reference(self, text: bytes) -> NDArray[np.uint32]:
         try:
@@ -72,7 +75,7 @@ class Encoder:
         added = [token["content"] for token in self._definition["added_tokens"] if not token["special"]]
         probes = [probe.encode() for probe in (*_PROBES, *(f"a {token} b{token}c" for token in added))]
         try:
-            fast: Encode = gigatoken.Tokenizer.from_json(json.dumps(self._definition)).backend.encode
+            fast: Encode = gigatoken.Tokenizer.from_json(self._json).backend.encode
         except (RuntimeError, ValueError) as error:
             reason = str(error).partition("\n")[0]
         else:

@@ -20,7 +20,7 @@ from corpusmill.tokens.stream import SPLITS, Stream
 # The round trip goes through the reference library, which is slow, so it takes a sample.
 _SAMPLE_SHARDS = 3
 _SAMPLE_DOCUMENTS = 200
-_SAMPLE_BYTES = 100_000
+_SAMPLE_BYTES = 48_000
 _SPACE = re.compile(r"[\s▁]+")
 
 
@@ -80,7 +80,7 @@ def _sample(stream: Stream, uids: pa.Array, budget: int) -> list[dict[str, int]]
     for batch in stream.documents("uid", "start", "tokens", "text_bytes"):
         if len(among := batch.filter(pc.is_in(batch["uid"], uids))):
             sizes = among["text_bytes"].to_numpy()
-            short = np.flatnonzero(sizes <= budget // 4)[:_SAMPLE_DOCUMENTS]
+            short = np.flatnonzero(sizes <= budget // 2)[:_SAMPLE_DOCUMENTS]
             rows = short[np.cumsum(sizes[short]) <= budget] if len(short) else [sizes.argmin()]
             return list(among.take(rows).to_pylist())
     return []

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pyarrow as pa
 
-MEMORY_BYTES = 128 << 20
+MEMORY_BYTES = 64 << 20
 
 
 def shuffled(tables: Iterable[pa.Table], size: int, scratch: Path) -> Iterator[pa.Table]:

@@ -4,10 +4,10 @@ import json
 import logging
 import shutil
 from dataclasses import asdict, dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
@@ -45,12 +45,24 @@ class Vocabulary:
         return np.dtype(self.dtype).itemsize
 
 
+class _Model(msgspec.Struct):
+    vocab: dict[str, int] | list[msgspec.Raw]
+    unk_token: str | None = None
+    unk_id: int | None = None
+
+
+class _Definition(msgspec.Struct):
+    """The parts of a tokenizer.json that the library gives slowly or not at all."""
+
+    model: _Model
+
+
 def describe(job: Job[str | None], out: Path) -> None:
     """Writes tokenizer.json, with an end token if it had none, and vocabulary.json."""
     (given,) = job.inputs["tokenizer"]
     try:
         definition = given.path.read_text(encoding="utf-8")
-        tokenizer = parse_tokenizer(definition)
+        tokenizer = Tokenizer.from_str(definition)
     except Exception as error:  # The library raises bare exceptions.
         raise InputError(f"tokenize.tokenizer: {given.location} is not a valid tokenizer.json: {error}") from error
     wanted = (job.settings,) if job.settings else _USUAL_END_TOKENS
@@ -61,16 +73,13 @@ def describe(job: Job[str | None], out: Path) -> None:
         raise InputError(f"tokenize.end_token: the tokenizer has no token {job.settings!r}.")
     else:
         log.warning("The tokenizer has no usual end token, so %s is added. `tokenize.end_token` names one.", END_TOKEN)
-        end_token, tokenizer = END_TOKEN, Tokenizer.from_str(definition)
+        end_token = END_TOKEN
         tokenizer.add_special_tokens([END_TOKEN])
         tokenizer.save(str(out / "tokenizer.json"))
-    model, ids = json.loads(definition)["model"], tokenizer.get_vocab()
-    size = max(ids.values()) + 1
-    unknown_id = model.get("unk_id", ids.get(model.get("unk_token")))
-    vocabulary = Vocabulary(size, ids[end_token], unknown_id, "uint16" if size <= 1 << 16 else "int32")
+    model = msgspec.json.decode(definition, type=_Definition).model
+    last_id = max(model.vocab.values(), default=0) if isinstance(model.vocab, dict) else len(model.vocab) - 1
+    size = max([last_id, *tokenizer.get_added_tokens_decoder()]) + 1
+    unknown_id = tokenizer.token_to_id(model.unk_token) if model.unk_token else model.unk_id
+    dtype = "uint16" if size <= 1 << 16 else "int32"
+    vocabulary = Vocabulary(size, tokenizer.token_to_id(end_token), unknown_id, dtype)
     (out / "vocabulary.json").write_text(json.dumps(asdict(vocabulary)))
-
-
-@lru_cache(maxsize=1)
-def parse_tokenizer(definition: str) -> Tokenizer:
-    return Tokenizer.from_str(definition)

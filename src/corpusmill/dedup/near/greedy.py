@@ -5,23 +5,20 @@ A dropped document is never a reason to drop another, so a chain of small edits 
 
 import tempfile
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from corpusmill.contract.stage import Job
 from corpusmill.dedup.near.components import read_links
-from corpusmill.dedup.near.sets import INDEX, jaccard, similarity_bound
+from corpusmill.dedup.near.group_sets import GroupSets
+from corpusmill.dedup.near.sets import jaccard, similarity_bound
 from corpusmill.dedup.near.stage import Matching
 from corpusmill.dedup.outcome import MATCH, write_matches
 from corpusmill.dedup.report import cluster_counts, write_tally
-from corpusmill.dedup.rows import ROW_BITS, ROW_MASK, Numbers, make_rows, map_rows, runs
+from corpusmill.dedup.rows import ROW_BITS, Numbers, make_rows
 from corpusmill.text.buffers import Hashes, Offsets
 from corpusmill.text.jit import kernel
-
-BLOCK_WORDS = 1 << 24
-"""The sets are mapped anew after this many, so that a huge component does not stay in memory."""
 
 
 def match_group(job: Job[Matching], out: Path) -> None:
@@ -32,12 +29,11 @@ def match_group(job: Job[Matching], out: Path) -> None:
     keepers, last_compared = np.full((2, len(members)), -1, np.int32)
     similarities, counts = np.zeros(len(members)), np.zeros(3, np.int64)
     first = int(np.searchsorted(members, len(job.inputs["against_sets"]) << ROW_BITS))
-    with tempfile.TemporaryFile(dir=out) as file:
-        offsets, sizes = _collect_sets(job, members, file)
-        for _, block in runs(offsets[first:-1] // BLOCK_WORDS):
+    with tempfile.TemporaryFile(dir=out) as spill:
+        sets = GroupSets(job, members, spill)
+        for words, block in sets.blocks(first):
             _match(
-                np.asarray(np.memmap(file, np.uint64, "r")),
-                *(offsets, sizes, chains, first + block.start, first + block.stop),
+                *(words, sets.offsets, sets.sizes, chains, block.start, block.stop),
                 *(settings.threshold, settings.max_bucket_comparisons),
                 *(keepers, similarities, last_compared, counts),
             )
@@ -48,23 +44,6 @@ def match_group(job: Job[Matching], out: Path) -> None:
     write_matches(out, matches)
     tally = dict(zip(("candidate_pairs", "exact_comparisons", "capped_documents"), counts.tolist(), strict=True))
     write_tally(out, {**tally, **cluster_counts(matches["keeper"])})
-
-
-def _collect_sets(job: Job[Matching], members: Numbers, file: BinaryIO) -> tuple[Offsets, Numbers]:
-    """Copy the members' sets from their shards into one file. Returns where each starts, and its size."""
-    sets = [*job.inputs["against_sets"], *job.inputs["sets"]]
-    offsets, sizes = np.zeros(len(members) + 1, np.int64), np.empty(len(members), np.int64)
-    for shard, run in runs(members >> ROW_BITS):
-        index, words = np.fromfile(job.inputs["index"][shard].path, INDEX), map_rows(sets[shard].path, np.uint64)
-        places = np.searchsorted(index["row"], members[run] & ROW_MASK)
-        offsets[1:][run], sizes[run] = index["words"][places], index["size"][places]
-        ends = np.cumsum(index["words"])[places]
-        starts = ends - index["words"][places]
-        apart = starts[1:] != ends[:-1]
-        for start, end in zip(starts[np.r_[True, apart]].tolist(), ends[np.r_[apart, True]].tolist(), strict=True):
-            file.write(words[start:end].data)
-    file.flush()
-    return np.cumsum(offsets), sizes
 
 
 @kernel

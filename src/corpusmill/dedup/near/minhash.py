@@ -19,6 +19,7 @@ Signatures = NDArray[np.uint32]
 
 EMPTY = np.uint32(0xFFFFFFFF)
 """Every value of the signature of a text with no shingles."""
+_BLOCK = 256
 
 
 def sign_shard(job: Job[Signing], out: Path) -> None:
@@ -54,15 +55,27 @@ def _mix32(shingle: np.uint64) -> np.uint32:
     return np.uint32(value ^ value >> np.uint32(16))
 
 
+@inline
+def _least(a: np.uint32, b: np.uint32, shingles: tuple[np.uint32, ...]) -> np.uint32:
+    w, x, y, z = shingles
+    return min(np.uint32(a * w + b), np.uint32(a * x + b), np.uint32(a * y + b), np.uint32(a * z + b))
+
+
 @kernel
 def _sign(hashes: Hashes, offsets: Offsets, multipliers: Signatures, addends: Signatures, out: Signatures) -> None:
+    mixed = np.empty(_BLOCK + 8, np.uint32)
     for text in range(len(out)):
-        signature, last = out[text], offsets[text + 1] - 1
-        # The inner loop runs on SIMD lanes, and four shingles at a time spare it most loads and stores.
-        for i in range(offsets[text], last + 1, 4):
-            w, x = _mix32(hashes[i]), _mix32(hashes[min(i + 1, last)])
-            y, z = _mix32(hashes[min(i + 2, last)]), _mix32(hashes[min(i + 3, last)])
-            for k in range(len(signature)):
-                a, b = multipliers[k], addends[k]
-                least = min(np.uint32(a * w + b), np.uint32(a * x + b), np.uint32(a * y + b), np.uint32(a * z + b))
-                signature[k] = min(signature[k], least)
+        signature = out[text]
+        for start in range(offsets[text], offsets[text + 1], _BLOCK):
+            block = hashes[start : min(start + _BLOCK, offsets[text + 1])]
+            for i in range(len(block)):
+                mixed[i] = _mix32(block[i])
+            for i in range(8):
+                mixed[len(block) + i] = mixed[0]
+            # The loop over permutations runs on SIMD lanes, and eight shingles at a time spare it most loads.
+            for i in range(0, len(block), 8):
+                left = mixed[i], mixed[i + 1], mixed[i + 2], mixed[i + 3]
+                right = mixed[i + 4], mixed[i + 5], mixed[i + 6], mixed[i + 7]
+                for k in range(len(signature)):
+                    a, b = multipliers[k], addends[k]
+                    signature[k] = min(signature[k], _least(a, b, left), _least(a, b, right))

@@ -54,7 +54,7 @@ def nearest_documents(
     for number in shortlist or range(len(shards)):
         texts = apply_cuts(read_column(shards[number].text, "text"), shards[number].cuts)
         rows = shortlist[number] if shortlist else np.arange(len(texts))
-        similarities = np.fromiter(_similarities(wanted, texts.take(rows), signing.shingling), np.float64)
+        similarities = np.fromiter(_similarities(wanted, batches(texts, rows), signing.shingling), np.float64)
         best = np.argsort(-similarities, kind="stable")[:count]
         found += [Neighbour(number, int(rows[i]), float(similarities[i])) for i in best if similarities[i] > 0]
     return sorted(found, key=lambda neighbour: -neighbour.similarity)[:count]
@@ -72,8 +72,8 @@ def _shortlist(signature: Signatures, paths: Sequence[Path], count: int) -> dict
     return {shard: best[run] & ROW_MASK for shard, run in runs(best >> ROW_BITS)}
 
 
-def _similarities(wanted: Hashes, texts: pa.Array, shingling: Shingling) -> Iterator[float]:
-    for batch in batches(texts):
+def _similarities(wanted: Hashes, texts: Iterator[pa.Array], shingling: Shingling) -> Iterator[float]:
+    for batch in texts:
         words, lengths, sizes = shingle_sets(batch, shingling)
         for end, size in zip(np.cumsum(lengths).tolist(), sizes.tolist(), strict=True):
             yield jaccard(wanted, len(wanted), words[end - size : end], size)

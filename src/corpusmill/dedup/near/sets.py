@@ -25,7 +25,7 @@ INDEX = np.dtype([("row", "<i8"), ("words", "<i8"), ("size", "<i8")])
 def gather_sets(job: Job[Shingling], out: Path) -> None:
     rows = np.fromfile(job.path("candidates"), np.int64)
     with (out / "sets.bin").open("wb") as sets, (out / "index.bin").open("wb") as index:
-        for texts in batches(read_text(job).take(rows)) if len(rows) else ():
+        for texts in batches(read_text(job), rows) if len(rows) else ():
             words, lengths, sizes = shingle_sets(texts, job.settings)
             sets.write(words.data)
             index.write(make_rows(INDEX, row=rows[: len(texts)], words=lengths, size=sizes).tobytes())

@@ -30,11 +30,13 @@ def shingles(texts: pa.Array, shingling: Shingling) -> Hashed:
     return Hashed(hashes, offsets)
 
 
-def batches(texts: pa.Array) -> Iterator[pa.Array]:
-    offsets, start = utf8(texts).offsets, 0
-    while start < len(texts):
+def batches(texts: pa.Array, rows: Offsets | None = None) -> Iterator[pa.Array]:
+    """All the texts, or those in some rows, a few at a time."""
+    lengths = np.diff(utf8(texts).offsets)
+    offsets, start = np.concatenate(([0], np.cumsum(lengths if rows is None else lengths[rows]))), 0
+    while start < len(offsets) - 1:
         stop = min(int(np.searchsorted(offsets, offsets[start] + _BATCH_BYTES)), start + _BATCH_ROWS)
-        yield texts[start:stop]
+        yield texts[start:stop] if rows is None else texts.take(rows[start:stop])
         start = stop
 
 

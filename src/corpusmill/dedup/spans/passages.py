@@ -3,10 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
+from corpusmill.dedup.spans.murmur import span_hashes
 from corpusmill.dedup.spans.prose import paragraphs, whole_sentences
 from corpusmill.dedup.spans.stage import Passages
 from corpusmill.text.buffers import Hashes, strings, utf8
-from corpusmill.text.hashing import content_hashes, mix_all
+from corpusmill.text.hashing import mix_all
 from corpusmill.text.spans import Spans, sentences, span_texts
 
 
@@ -16,7 +17,7 @@ def hash_passages(texts: pa.Array, passages: Passages) -> tuple[Spans, Hashes]:
         return _hash_sentence_runs(texts, passages.sentences, passages.min_bytes)
     spans, prose = paragraphs(texts, passages.min_bytes)
     spans = spans.take(prose)
-    return spans, content_hashes(span_texts(texts, spans))
+    return spans, span_hashes(texts, spans)
 
 
 def _hash_sentence_runs(texts: pa.Array, length: int, min_bytes: int) -> tuple[Spans, Hashes]:
@@ -37,7 +38,7 @@ def _hash_sentence_runs(texts: pa.Array, length: int, min_bytes: int) -> tuple[S
     wanted = (rows[first] == rows[last]) & (gaps[first] == gaps[last]) & (fragments[first] == fragments[last + 1])
     first = first[wanted & (sizes[last + 1] - sizes[first] >= min_bytes)]
 
-    hashes = content_hashes(span_texts(unwrapped, inner))
+    hashes = span_hashes(unwrapped, inner)
     combined = hashes[first]
     for step in range(1, length):
         mix_all(combined.reshape(-1))

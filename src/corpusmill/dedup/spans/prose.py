@@ -13,6 +13,7 @@ _STOPS = tuple(map(ord, ".!?…。！？｡।؟"))
 _CLOSERS = tuple(map(ord, "\"')]”’»」』）】》"))
 _UNFINISHED = tuple(map(ord, ",:;([{}\\，：（、"))  # What follows depends on a line that ends so, or it is code.
 _WRAP_WIDTHS = (50, 100)
+_COUNTED_BYTES = 224  # at a time, so that the counts fit in bytes
 _BYTES_PER_SIGN = 40  # A sentence has fewer signs of code than one in this many bytes.
 
 
@@ -50,6 +51,22 @@ def _ends_sentence(text: Bytes, start: int, end: int) -> bool:
 
 
 @inline
+def _count_signs(piece: Bytes) -> tuple[int, int, int]:
+    """After the first byte: signs of code, borders of cells, and figures. Comparisons alone, for the SIMD lanes."""
+    signs = cells = figures = np.uint8(0)
+    following = piece[1:]
+    for i in range(len(following)):
+        before, byte = piece[i], following[i]
+        bracket = (np.uint8(before - 0x61) < 26) & (byte == 0x28)  # call(
+        field = (before == 0x2C) & (np.uint8((byte | 0x20) - 0x61) < 26)  # one,two
+        sign = (byte == 0x7B) | (byte == 0x5C) | (byte == 0x5F) | (np.uint8(byte - 0x3C) < 3)  # { \ _ < = >
+        signs = np.uint8(signs + (bracket | field | sign))
+        cells = np.uint8(cells + ((byte == 0x7C) | (byte == _TAB)))
+        figures = np.uint8(figures + (np.uint8(byte - 0x2A) < 16))  # digits and * + , - . /
+    return int(np.int64(signs)), int(np.int64(cells)), int(np.int64(figures))
+
+
+@inline
 def _is_prose(text: Bytes, start: int, end: int) -> bool:
     first, indent = text[start], 0
     while indent < start and text[start - indent - 1] == _SPACE:
@@ -58,15 +75,10 @@ def _is_prose(text: Bytes, start: int, end: int) -> bool:
         return False
     if first == _HASH or (first == _SLASH and end - start > 1 and text[start + 1] in (_SLASH, _STAR)):
         return False
-    signs, cells, figures = np.int32(0), np.int32(0), np.int32(0)
-    for i in range(np.uint64(start + 1), np.uint64(end)):  # Comparisons alone, so that it runs on SIMD lanes.
-        before, byte = text[i - np.uint64(1)], text[i]
-        bracket = (np.uint8(before - 0x61) < 26) & (byte == 0x28)  # call(
-        field = (before == 0x2C) & (np.uint8((byte | 0x20) - 0x61) < 26)  # one,two
-        sign = (byte == 0x7B) | (byte == 0x5C) | (byte == 0x5F) | (np.uint8(byte - 0x3C) < 3)  # { \ _ < = >
-        signs = np.int32(signs + (bracket | field | sign))
-        cells = np.int32(cells + ((byte == 0x7C) | (byte == _TAB)))
-        figures = np.int32(figures + (np.uint8(byte - 0x2A) < 16))  # digits and * + , - . /
+    signs = cells = figures = 0
+    for at in range(start, end - 1, _COUNTED_BYTES):
+        counts = _count_signs(text[at : min(at + _COUNTED_BYTES + 1, end)])
+        signs, cells, figures = signs + counts[0], cells + counts[1], figures + counts[2]
     if cells > 1 or first == 0x7C or 2 * figures > end - start:
         return False
     if _ends_sentence(text, start, end):

@@ -116,7 +116,7 @@ def _calibrate(held_out: pa.Table, presumes_negative: bool) -> tuple[float, floa
     weights /= np.bincount(classes, weights)[classes]
     if not presumes_negative:
         return fit_line(logits, positive, weights)
-    # Such a text has log-odds of 0. It joins the negatives with a quarter of their weight, and scores 1/3 at most.
-    blank = weights[~positive].sum() / 4
+    # Such a text has log-odds of 0. It joins the negatives, weighing more where they are few, and scores 1/3 at most.
+    blank = weights[~positive].sum() * np.clip(40 / (~positive).sum(), 0.25, 1)
     slope, bias = fit_line(np.append(logits, 0), np.append(positive, False), np.append(weights, blank))
     return slope, min(bias, math.log(1 / 2))

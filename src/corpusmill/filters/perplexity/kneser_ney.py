@@ -5,7 +5,6 @@ gives the next order in linear time, with no sorting or hashing, and only two or
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -68,7 +67,10 @@ def estimate(text: Ints, order: int, prune: Sequence[int]) -> Iterator[Grams]:
     below: Grams | None = None
     kept_below = np.ones(1, np.bool_)
     probabilities = np.empty(1, np.float32)
-    for n, (counted, above) in enumerate(pairwise(chain(_count(text, order), [None])), start=1):
+    orders = _count(text, order)
+    counted, n = next(orders, None), 1
+    while counted is not None:
+        above = next(orders, None)
         counts = _adjusted_counts(text, n, counted, above)
         discounts = _discounts(counts)
         kept = counted.counts > prune[min(n, len(prune)) - 1]
@@ -81,14 +83,14 @@ def estimate(text: Ints, order: int, prune: Sequence[int]) -> Iterator[Grams]:
         if below is None:
             unknown = float(np.log10(backoffs[0] * lower[0]))
         else:
-            below.log_backoffs[: kept_below.sum()] = np.log10(backoffs[kept_below])
+            below.log_backoffs[: kept_below.sum()] = np.log10(backoffs[kept_below])  # <unk> comes last, and has none.
             yield below
         words = text[counted.starts[kept, None] + np.arange(n, dtype=np.int32)]
         below = Grams(words, np.log10(np.minimum(probabilities[kept], 1)), np.zeros(len(words), np.float32), discounts)
         if n == 1:
             below.log_probabilities[words[:, 0] == START] = _NEVER
             below = below.with_unigram(UNKNOWN, unknown)
-        kept_below = kept
+        counted, kept_below, n = above, kept, n + 1
     if below is not None:
         yield below
 

@@ -30,7 +30,7 @@ _BATCH_BYTES = 1 << 20  # so that prepared text is still in the CPU's cache when
 
 class Scores(NamedTuple):
     perplexities: NDArray[np.float64]
-    words: NDArray[np.float64]
+    words: NDArray[np.number]
 
 
 def score(job: Job[Scoring], out: Path) -> dict[str, int]:
@@ -63,9 +63,10 @@ def score_texts(model: Model, texts: pa.Array, *, min_words: int = 1, plain: boo
     firsts = np.unique(bounds[:-1] // _BATCH_BYTES, return_index=True)[1]
     for first, stop in pairwise([*firsts.tolist(), len(chunks)]):
         prepared = model.prepare(chunks[first:stop])
-        without_loops, *counts = find_repetition(prepared)
-        sentences = (prepared if plain else without_loops).cast(pa.large_binary()).to_pylist()
-        measured[:, first:stop] = list(map(model.ngrams.score, sentences)), *counts
+        repetition = find_repetition(prepared)
+        sentences = (prepared if plain else repetition.without_loops).cast(pa.large_binary()).to_pylist()
+        measured[0, first:stop] = list(map(model.ngrams.score, sentences))
+        measured[1:, first:stop] = repetition.words, repetition.fresh, repetition.looped
     log_probability, words, fresh, looped = (np.bincount(owners, values, len(texts)) for values in measured)
     predicted = words + np.bincount(owners, minlength=len(texts))  # Each chunk ends with </s>.
     if plain:

@@ -39,7 +39,7 @@ class QualitySettings(QualityClassifier):
 
 
 def declare(settings: QualitySettings, corpus: Corpus, graph: Graph) -> Corpus:
-    declaration = Declaration("quality", corpus, graph, fit_revision=1)
+    declaration = Declaration("quality", corpus, graph, fit_revision=2)
     for place in places("quality", settings, settings.classifiers):
         classifier = settings.classifiers[place.name] if place.name else settings
         model, scoring = declaration.model(place, classifier)

@@ -40,7 +40,7 @@ class ToxicitySettings(ToxicityClassifier):
 
 
 def declare(settings: ToxicitySettings, corpus: Corpus, graph: Graph) -> Corpus:
-    declaration = Declaration("toxicity", corpus, graph, fit_revision=1)
+    declaration = Declaration("toxicity", corpus, graph, fit_revision=2)
     for place in places("toxicity", settings, settings.classifiers):
         classifier = settings.classifiers[place.name] if place.name else settings
         model, scoring = declaration.model(place, classifier)

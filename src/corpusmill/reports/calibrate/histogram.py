@@ -26,7 +26,7 @@ class Bins:
         if high - low < count and np.array_equal(values, values.round()):
             self.edges, self.logarithmic = np.arange(np.floor(low), np.ceil(high) + 2), False
         elif self.logarithmic:
-            self.edges = np.geomspace(low, high, count + 1)
+            self.edges = np.geomspace(low, high, count + 1, dtype=np.float64)
         else:
             width = _round_width((high - low) / count or 1)
             self.edges = np.round(np.arange(low // width, max(np.ceil(high / width), low // width + 1) + 1) * width, 12)

@@ -97,9 +97,11 @@ class Scores:
             if rule.column != self.column or (isinstance(rule, Rule) and not _applies(rule, language)):
                 continue
             match rule, better:
-                case (Bounds(min=float(limit) | int(limit)), "high") | (Bounds(max=float(limit) | int(limit)), "low"):
+                case Bounds(min=limit), "high" if limit is not None:
                     return Threshold(limit, better, "the recipe's")
-                case Cut(max=float(limit), spans=spans), "low" if spans == self._spans:
+                case Bounds(max=limit), "low" if limit is not None:
+                    return Threshold(limit, better, "the recipe's")
+                case Cut(max=limit, spans=spans), "low" if limit is not None and spans == self._spans:
                     return Threshold(limit, better, "the recipe's")
                 case Ranks(bands=((0, fraction),), gumbel_seed=None), _:
                     return keeping(fraction, self.values[rows], better, f"the recipe's best {fraction:.0%}")

@@ -73,7 +73,7 @@ class Report:
                 if name != "cleaned":
                     yield from ((detector, VIEWS[name], found) for detector, found in view.examples.items() if found)
 
-    def scores(self) -> Iterator[tuple[dict[str, Any], list[tuple[str, str, float, str, str, str]]]]:
+    def scores(self) -> Iterator[tuple[dict[str, Any], list[tuple[str, str, float, str, str]]]]:
         """Each score that a rule uses, as a chart and the documents nearest its threshold on each side."""
         if self.shards is None:
             return

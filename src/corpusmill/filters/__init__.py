@@ -1,0 +1,1 @@
+"""Scorers measure documents; `select` decides."""
