@@ -5,6 +5,7 @@ import shutil
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import BinaryIO
 
 import mmh3
 
@@ -30,6 +31,10 @@ class Blob:
     def path(self) -> Path:
         """The file on this machine."""
         return Path(self.location)
+
+    def open(self) -> BinaryIO:
+        """For reading a part of the file."""
+        return self.path.open("rb")
 
     def link_as(self, target: Path) -> None:
         """Give the file a second name, which takes no more room."""
