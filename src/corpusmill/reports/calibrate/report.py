@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,12 @@ class Request:
     better: Better | None = None
     language: str | None = None
     labels: LabelFile | None = None
+
+
+class Example(NamedTuple):
+    value: float
+    place: str
+    excerpt: str
 
 
 class Calibration:
@@ -58,12 +64,26 @@ class Calibration:
             name = visible(language or "All documents")
             yield f"\n{name}: {len(values):,} scored, from {low:.4g} to {high:.4g}, median {median:.4g}"
             yield from _indented(draw(values, threshold))
-            yield from _indented(self._examples(rows, threshold, examples))
+            yield from _indented(self._examples(language, examples))
         yield ""
         yield from self._shares()
         if self.labelled:
             yield ""
             yield from self._against_labels(self.labelled)
+
+    def nearest(self, language: str | None, count: int) -> dict[str, list[Example]]:
+        """The documents nearest to a language's threshold, under "Kept" and "Not kept"."""
+        values, rows, threshold = self.scores.values, self.groups[language], self.thresholds[language]
+        kept = threshold.keeps(values)
+
+        def examples(side: Mask) -> Iterator[Example]:
+            indices = np.flatnonzero(rows & side)
+            for index in indices[np.argsort(np.abs(values[indices] - threshold.value), kind="stable")[:count]]:
+                place, text = self.scores.example(index)
+                one_line = " ".join(text[: 10 * _EXCERPT_CHARACTERS].split())
+                yield Example(float(values[index]), place, shortened(one_line, _EXCERPT_CHARACTERS))
+
+        return {"Kept": list(examples(kept)), "Not kept": list(examples(~kept))}
 
     def chart(self) -> dict[str, Any]:
         shown = dict(list(self.groups.items())[:_LANGUAGES_IN_FULL])
@@ -91,19 +111,13 @@ class Calibration:
         recipes = self.scores.recipe_threshold(language, rows, self.better)
         return self.proposed or recipes or keeping(0.5, values, self.better, "the median")
 
-    def _examples(self, rows: Mask, threshold: Threshold, count: int) -> Iterator[str]:
-        values = self.scores.values
-        kept = threshold.keeps(values)
-        for title, side in (("Kept", rows & kept), ("Not kept", rows & ~kept)):
-            indices = np.flatnonzero(side)
-            nearest = indices[np.argsort(np.abs(values[indices] - threshold.value), kind="stable")[:count]]
-            if len(nearest):
-                yield f"\n  {title}, nearest to {threshold.value:.15g}:"
-            for index in nearest:
-                place, text = self.scores.example(index)
-                yield f"  {values[index]:.4g}  {visible(place)}"
-                one_line = " ".join(text[: 10 * _EXCERPT_CHARACTERS].split())
-                yield f"      {visible(shortened(one_line, _EXCERPT_CHARACTERS))}"
+    def _examples(self, language: str | None, count: int) -> Iterator[str]:
+        for side, examples in self.nearest(language, count).items():
+            if examples:
+                yield f"\n  {side}, nearest to {self.thresholds[language].value:.15g}:"
+            for value, place, excerpt in examples:
+                yield f"  {value:.4g}  {visible(place)}"
+                yield f"      {visible(excerpt)}"
 
     def _shares(self) -> Iterator[str]:
         table = []
