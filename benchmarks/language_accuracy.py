@@ -6,10 +6,10 @@ import pyarrow as pa
 from benchmarks.data import language_model, read_set
 from benchmarks.harness import print_table
 from benchmarks.language import run_datatrove
+from corpusmill.contract.languages import normalise
 from corpusmill.filters import fasttext
 from corpusmill.filters.language.fit import fit_model
 from corpusmill.filters.language.identify import Identifier
-from corpusmill.filters.language.labels import normalise
 from corpusmill.filters.language.stage import LanguageSettings
 from corpusmill.store.blob import Blob
 

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.data import language_model
+from corpusmill.contract.languages import normalise
 from corpusmill.contract.stage import ModelFile
 from corpusmill.errors import InputError
 from corpusmill.filters import fasttext
 from corpusmill.filters.language import stage
 from corpusmill.filters.language.identify import Identifier
-from corpusmill.filters.language.labels import normalise
 from corpusmill.filters.language.samples import joined, spread
 from corpusmill.store.blob import Blob
 from tests.support import real_records

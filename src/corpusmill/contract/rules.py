@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from corpusmill.contract.languages import ByLanguage, Language
 from corpusmill.contract.settings import Section, Share
 from corpusmill.contract.stage import Output
 from corpusmill.errors import InputError
@@ -79,7 +80,7 @@ _BUCKETS: dict[Bucket, tuple[float, float]] = {"head": (0, 0.3), "middle": (0.3,
 class Selection(Section):
     """The ways to choose by rank, which every scorer's section shares."""
 
-    keep_fraction: Share | dict[str, Share] | None = None
+    keep_fraction: Share | ByLanguage[Share] | None = None
     """Keep this share of each language, best first."""
     buckets: tuple[Bucket, ...] | None = None
     """Keep these of each language's head (the best 30%), middle (the next 30%) and tail."""
@@ -87,7 +88,7 @@ class Selection(Section):
     """Draw `keep_fraction` at random in proportion to the score, in place of taking the best."""
     seed: int = 0
     """Seeds random draws, which otherwise depend on the document's text alone."""
-    skip: tuple[str, ...] = ()
+    skip: tuple[Language, ...] = ()
     """Kept languages that this stage lets through unscored."""
 
     def scored_languages(

@@ -7,11 +7,11 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from corpusmill.contract.graph import Corpus, Graph
+from corpusmill.contract.languages import Language
 from corpusmill.contract.rules import Selection
 from corpusmill.contract.settings import FileSet, OneOrMore, Section
 from corpusmill.contract.stage import Input, ModelFile, Output, Stage, Step
 from corpusmill.errors import InputError
-from corpusmill.filters.language.stage import Language
 
 Preparation = Literal["raw", "characters", "units"]
 ClassifierName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=40)]

@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 from pydantic import Discriminator, Field, Tag
 
 from corpusmill.contract.graph import Corpus, Graph
+from corpusmill.contract.languages import ByLanguage
 from corpusmill.contract.rules import Bounds, Rule, Selection, by_language
 from corpusmill.contract.settings import FileSet, OneOrMore
 from corpusmill.contract.stage import Output, Stage, Step
-from corpusmill.filters.language.stage import Language
 
 PLAIN, NORMALIZED = "dsir", "dsir_normalized"
 ANY_LANGUAGE = ""
@@ -24,7 +24,7 @@ def _form(given: object) -> Literal["files", "languages"]:
 
 Texts = Annotated[
     Annotated[OneOrMore[FileSet], Tag("files")]
-    | Annotated[dict[Language, OneOrMore[FileSet]], Field(min_length=1), Tag("languages")],
+    | Annotated[ByLanguage[OneOrMore[FileSet]], Field(min_length=1), Tag("languages")],
     Discriminator(_form),
 ]
 
@@ -38,7 +38,7 @@ class DsirSettings(Selection):
     """A sample of text like the unfiltered corpus, given in either way."""
     resample: bool = True
     """Draw `keep_fraction` at random in proportion to the weight, as the paper does. False takes the best."""
-    min: float | dict[Language, float] | None = None
+    min: float | ByLanguage[float] | None = None
     """Drop documents whose log weight is below this."""
     normalize_length: bool = True
     """Choose by the weight per 256 words. The plain weight grows with length, and mostly keeps the shortest texts."""

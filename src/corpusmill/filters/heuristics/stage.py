@@ -7,18 +7,18 @@ from typing import Any
 from pydantic import Field, model_validator
 
 from corpusmill.contract.graph import Corpus, Graph
+from corpusmill.contract.languages import ByLanguage, Language
 from corpusmill.contract.rules import Bounds, Cut, Rule
 from corpusmill.contract.settings import OneOrMore
 from corpusmill.contract.stage import Files, Stage, Step
 from corpusmill.errors import InputError
 from corpusmill.filters.heuristics.limits import DEFAULTS, SCORES, TIED_TO_LANGUAGE, Limits, LineRule
-from corpusmill.filters.language.stage import Language
 
 _WORK = "corpusmill.filters.heuristics"
 
 
 class HeuristicsSettings(Limits):
-    languages: dict[Language, Limits] = Field(default_factory=dict)
+    languages: ByLanguage[Limits] = Field(default_factory=dict)
     """Limits for one language. They win over those set for all, which win over the language's defaults."""
     skip: tuple[Language, ...] = ()
     """Languages that only the blocklist applies to."""

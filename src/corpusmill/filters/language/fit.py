@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpusmill.contract.languages import UNDETERMINED, normalise
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import read_column, read_table
 from corpusmill.errors import InputError
 from corpusmill.filters import fasttext
-from corpusmill.filters.language.labels import UNDETERMINED, normalise
 from corpusmill.filters.language.samples import prepare
 from corpusmill.filters.language.stage import Fitting
 

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from corpusmill.contract.languages import UNDETERMINED, normalise
 from corpusmill.contract.tables import Mask
 from corpusmill.filters.fasttext import LABEL_PREFIX, Model
-from corpusmill.filters.language.labels import UNDETERMINED, normalise
 from corpusmill.filters.language.samples import Letters, Samples, joined, prepare, spread
 
 SHORT_BYTES = 100

@@ -1,15 +1,15 @@
 """The `language` and `fit_language` stages."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from corpusmill.contract.graph import Corpus, Graph
+from corpusmill.contract.languages import ByLanguage, Language, normalise
 from corpusmill.contract.rules import Bounds, OneOf, Rule, by_language
 from corpusmill.contract.settings import FileSet, OneOrMore, Section, Share
 from corpusmill.contract.stage import Input, ModelFile, Output, Stage, Step
-from corpusmill.filters.language.labels import normalise
 
 _WORK = "corpusmill.filters.language"
 LID_176 = ModelFile(
@@ -17,8 +17,6 @@ LID_176 = ModelFile(
     "language.model",
     sha256="8f3472cfe8738a7b6099e8e999c3cbfae0dcd15696aac7d7738a8039db603e83",
 )
-
-Language = Annotated[str, Field(pattern=r"\S"), AfterValidator(normalise)]
 
 
 class LanguageFit(Section):
@@ -54,7 +52,7 @@ class LanguageSettings(Section):
     """Fit a model on this text instead."""
     keep: OneOrMore[Language] | None = None
     """The languages to keep. By default, all of them."""
-    min_score: Share | dict[Language, Share] = 0.65
+    min_score: Share | ByLanguage[Share] = 0.65
     """Drop a document whose language has a lower probability. The default is FineWeb's."""
     count_as: dict[Language, Language] = Field({"yue": "zh", "wuu": "zh"})
     """Labels to merge. lid.176 gives part of ordinary Chinese's probability to Cantonese and Wu."""

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeInt, model_validator
 
 from corpusmill.contract.graph import Corpus, Graph
+from corpusmill.contract.languages import ByLanguage
 from corpusmill.contract.rules import Bounds, Cut, Rule, Selection, by_language
 from corpusmill.contract.settings import FileSet, OneOrMore, Section
 from corpusmill.contract.stage import Input, ModelFile, Stage, Step
-from corpusmill.filters.language.stage import Language
 
 Preparation = Literal["units", "ccnet", "edugp", "none"]
 Perplexity = Annotated[float, Field(ge=1)]
@@ -53,9 +53,9 @@ class NgramModel(Section):
 class PerplexitySettings(Selection):
     """With no threshold, fraction or buckets, it keeps the best 67% of each language."""
 
-    fit: dict[Language, OneOrMore[FileSet]] = Field(default_factory=dict)
+    fit: ByLanguage[OneOrMore[FileSet]] = Field(default_factory=dict)
     """Good text to fit a model to, for each language."""
-    model: dict[Language, NgramModel] = Field(default_factory=dict)
+    model: ByLanguage[NgramModel] = Field(default_factory=dict)
     """A ready model for each language."""
     order: int = Field(5, ge=2, le=6)
     """The longest n-grams of a fitted model."""
@@ -65,9 +65,9 @@ class PerplexitySettings(Selection):
     """A text with fewer words, or Chinese characters, is scored as if unknown words made up the rest."""
     plain: bool = False
     """Use KenLM's perplexity as it is, as CCNet does. Repetitive and very short texts then rank best."""
-    max: Perplexity | dict[Language, Perplexity] | None = None
+    max: Perplexity | ByLanguage[Perplexity] | None = None
     """Drop documents whose perplexity is above this."""
-    max_paragraph: Perplexity | dict[Language, Perplexity] | None = None
+    max_paragraph: Perplexity | ByLanguage[Perplexity] | None = None
     """Cut out the paragraphs whose perplexity is above this."""
 
     @model_validator(mode="after")

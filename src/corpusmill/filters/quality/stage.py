@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from corpusmill.contract.graph import Corpus, Graph
+from corpusmill.contract.languages import ByLanguage
 from corpusmill.contract.rules import Bounds, Pareto, Rule, by_language
 from corpusmill.contract.settings import Share
 from corpusmill.filters.classifier.stage import ClassifierName, ClassifierSettings, Declaration, Scoring, places
@@ -13,7 +14,7 @@ DEFAULT_MIN_SCORE = 0.5
 
 
 class QualityClassifier(ClassifierSettings):
-    min_score: Share | dict[str, Share] | None = None
+    min_score: Share | ByLanguage[Share] | None = None
     """Drop documents that score less. It is 0.5 where no other way to choose is set; 0 keeps everything."""
     pareto_alpha: Annotated[float, Field(gt=0)] | None = None
     """Keep a document with probability (2 - score) ** -alpha. GPT-3 used 9."""

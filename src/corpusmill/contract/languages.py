@@ -1,6 +1,12 @@
 """One name for each language, whether a recipe or a model writes `en`, `eng`, `eng_Latn` or `en-GB`."""
 
 import re
+from collections.abc import Mapping
+from typing import Annotated, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+T = TypeVar("T")
 
 UNDETERMINED = "und"
 
@@ -31,3 +37,17 @@ def normalise(label: str) -> str:
     if label not in _SHORT and (tagged := _TAGGED.fullmatch(label)):
         label = tagged[1]
     return _SHORT.get(label, label)
+
+
+def _refuse_synonyms(given: object) -> object:
+    """Otherwise the later of `zh-Hans` and `zh-Hant` would silently replace the earlier."""
+    seen: dict[str, object] = {}
+    for label in given if isinstance(given, Mapping) else ():
+        language = normalise(str(label))
+        if seen.setdefault(language, label) != label:
+            raise ValueError(f"{seen[language]} and {label} both stand for {language}. Give it one entry.")
+    return given
+
+
+Language = Annotated[str, Field(pattern=r"\S"), AfterValidator(normalise)]
+ByLanguage = Annotated[dict[Language, T], BeforeValidator(_refuse_synonyms)]
