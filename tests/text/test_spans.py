@@ -71,3 +71,9 @@ def test_control_characters_are_spelled_out():
 
 def test_columns_line_up_with_chinese():
     assert aligned([("猫", 1), ("dog", 100)], right=[1]) == ["猫      1", "dog   100"]
+
+
+@given(TEXTS)
+def test_a_texts_sentences_do_not_depend_on_its_neighbours(texts):
+    alone = [piece for text in texts for piece in span_texts(array([text]), sentences(array([text]))).to_pylist()]
+    assert span_texts(array(texts), sentences(array(texts))).to_pylist() == alone

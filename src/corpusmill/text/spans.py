@@ -64,14 +64,16 @@ def _copy(source: Bytes, start: int, stop: int, out: Bytes, at: int) -> int:
 
 
 @kernel
-def _sentence_end(data: Bytes, at: int, stop: int) -> int:
+def _sentence_end(data: Bytes, start: int, stop: int) -> int:
+    at = start
     while at < stop and data[at] != _NEWLINE:
         point, size = decode(data, at)
         at += size
         unspaced = point > 0x7F and point in _FULL_STOPS
         if not (unspaced or point == 0x2E or point == 0x21 or point == 0x3F):
             continue
-        initial = point == 0x2E and at >= 3 and 0x41 <= data[at - 2] <= 0x5A and data[at - 3] <= 0x2E
+        after_capital = point == 0x2E and at - start >= 2 and 0x41 <= data[at - 2] <= 0x5A
+        initial = after_capital and (at - start == 2 or data[at - 3] <= 0x2E)
         while at < stop:
             following, size = decode(data, at)
             if following not in _CLOSERS and following not in _FULL_STOPS:
