@@ -72,7 +72,8 @@ def _task(stage: Stage, file: Path, recipe: Recipe, form: Form) -> BaseOperator:
     if stage.name == "ingest":
         return StartOperator(recipe=file, options=form.options, doc_md=stage.doc)
     if stage.verdict and recipe.airflow.approval:
-        return ApprovalGateOperator(stage=stage.name, doc_md=stage.doc)
+        notifiers = [_notifier(notifier) for notifier in recipe.airflow.on_failure]
+        return ApprovalGateOperator(stage=stage.name, notifiers=notifiers, doc_md=stage.doc)
     return StageOperator(stage=stage.name, doc_md=stage.doc)
 
 

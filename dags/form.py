@@ -1,5 +1,6 @@
 """The trigger form: a field for each threshold in the recipe, and the run's options."""
 
+import re
 from typing import Any
 
 from airflow.sdk import Context, Param
@@ -11,12 +12,14 @@ from corpusmill.pipeline.thresholds import Threshold, thresholds
 from corpusmill.recipe import Recipe
 from corpusmill.store.versions import Approval
 
+_SECTIONS = {"heuristics": "Heuristic rules", "gates": "Gate limits", "drift": "Drift limits"}
+
 
 class Form:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         # The UI reads a dot in a field's name as nesting.
-        self.thresholds = {threshold.key.replace(".", "_"): threshold for threshold in thresholds(recipe)}
+        self.thresholds = {re.sub(r"\W", "_", threshold.key): threshold for threshold in thresholds(recipe)}
 
     def params(self) -> dict[str, Param]:
         params = {
@@ -67,10 +70,6 @@ def _param(threshold: Threshold) -> Param:
         type=["null", kind] if threshold.value is None else kind,
         title=threshold.key,
         description=threshold.description,
-        section="Gate limits"
-        if threshold.key.startswith("gates.")
-        else "Rules"
-        if threshold.key.startswith("heuristics.")
-        else "Thresholds",
+        section=_SECTIONS.get(threshold.key.partition(".")[0], "Thresholds"),
         **threshold.bounds,
     )

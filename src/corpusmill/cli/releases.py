@@ -35,16 +35,18 @@ def diff(
     store: Annotated[Path, typer.Option(help="Where to find names such as web/v3 without a recipe.")] = Path("store"),
 ) -> None:
     """Show which documents one release adds to and removes from another, why, and which settings changed."""
-    from corpusmill.reports.diff import as_text, compare
+    from corpusmill.reports.diff import Release, as_text, compare
 
     if len(names) == 3:
         versions = _versions(Path(names[0]))
-        folders = [Path(versions.location(versions.require(name, "diff").name)) for name in names[1:]]
+        old, new = (Release.named(versions, name) for name in names[1:])
     elif len(names) == 2:
-        folders = [Path(name) if (Path(name) / "ledger").is_dir() else store / "releases" / name for name in names]
+        old, new = (
+            Release.in_folder(Path(name) if Path(name).is_dir() else store / "releases" / name) for name in names
+        )
     else:
         raise InputError("Name two versions: `corpusmill diff RECIPE v2 v3`, or `corpusmill diff FOLDER FOLDER`.")
-    print(as_text(compare(*folders)))
+    print(as_text(compare(old, new)))
 
 
 def promote(
@@ -69,7 +71,7 @@ def export(
     versions = _versions(recipe)
     manifest = versions.require_documents(version, "export")
     versions.verify(manifest)
-    count = export_jsonl([blob.path for blob in versions.documents(manifest)], out)
+    count = export_jsonl((blob.path for blob in versions.documents(manifest)), out)
     print(f"Wrote the {count:,} documents of {manifest.name} to {out}")
 
 

@@ -1,6 +1,8 @@
 """Enforcing a gate. This looks at history, so it is never cached."""
 
 import logging
+from collections.abc import Mapping
+from itertools import takewhile
 
 from pydantic import TypeAdapter
 
@@ -55,20 +57,32 @@ def _add_drift(run: Run, result: StageResult, verdict: Verdict, latest: Manifest
     result.earlier_measurements |= {comparison.check.name: comparison.before for comparison in comparisons}
     verdict.checks += [comparison.check for comparison in comparisons]
     drifted = [comparison.check for comparison in comparisons if not comparison.check.passed]
-    old, new = (
-        {key: value for key, value in recipe.items() if key not in _SECTIONS_THAT_SHAPE_NO_DOCUMENT}
-        for recipe in (latest.recipe, run.recipe.for_manifest())
-    )
-    change, accepted = next(changed_settings(old, new), None), run.record.options.accept_drift
-    if not drifted or not (change or accepted):
+    if not drifted:
         return
-    if change:
+    if change := _recipe_change(run, latest):
         log.warning("Drift from %s follows a change of the recipe (%s), so it is only reported.", latest.name, change)
-    elif accepted:
+    elif accepted := run.record.options.accept_drift:
         result.overruled.append(accepted)
+    else:
+        return
     for check in drifted:
         check.blocking, check.advice = False, ""
         log.warning("  %s is %s; its limit is %s.", check.name, check.observed, check.limit)
+
+
+def _recipe_change(run: Run, latest: Manifest) -> str | None:
+    """A setting that may explain a difference from the latest release."""
+    recipe = _shaping(run.recipe.for_manifest())
+    # A change that left the release as it was made no new manifest, and must not excuse the drift of a later refresh.
+    for other in takewhile(lambda other: other.record.id > latest.run, Run.history(run.store, run.recipe.name)):
+        release = other.result("release")
+        if release and release.published == latest.name and _shaping(other.recipe.for_manifest()) == recipe:
+            return None
+    return next(changed_settings(_shaping(latest.recipe), recipe), None)
+
+
+def _shaping(recipe: Mapping[str, object]) -> dict[str, object]:
+    return {key: value for key, value in recipe.items() if key not in _SECTIONS_THAT_SHAPE_NO_DOCUMENT}
 
 
 def _compare(run: Run, earlier: StageSummary, result: StageSummary) -> list[Comparison]:

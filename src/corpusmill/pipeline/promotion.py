@@ -1,17 +1,20 @@
 """Numbering versions. This looks at history, so it is never cached."""
 
+import logging
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import PurePath
 
 from corpusmill.contract.stage import Publication
 from corpusmill.errors import InputError
+from corpusmill.pipeline.card import dataset_card
 from corpusmill.pipeline.results import StageResult, StageSummary
 from corpusmill.pipeline.run import Run
 from corpusmill.recipe import redacted
-from corpusmill.release.card import dataset_card
 from corpusmill.store.blob import Blob
 from corpusmill.store.versions import Approval, Kind, Manifest, Versions
+
+log = logging.getLogger(__name__)
 
 _LIBRARIES = ("corpusmill", "pyarrow", "numpy", "numba", "fasttext-community", "kenlm", "great-expectations")
 
@@ -37,8 +40,25 @@ def publish(run: Run, publication: Publication, result: StageResult) -> None:
     for folder, output in publication.folders.items():
         for number, blob in enumerate(run.blobs(output)):
             files[f"{folder}/part-{number:05d}{PurePath(blob.name).suffix}" if folder else blob.name] = blob
-    manifest = run.versions.publish(draft, files, dataset_card if publication.kind == "release" else None)
+    if kind == "release" and (manifest := _rolled_back(run.versions, files)):
+        log.warning("This is %s again, which was rolled back. Promote it to make it the latest.", manifest.name)
+    else:
+        manifest = run.versions.publish(draft, files, dataset_card if publication.kind == "release" else None)
     result.published, result.newly_published = manifest.name, manifest.run == run.record.id
+
+
+def _rolled_back(versions: Versions, files: dict[str, Blob]) -> Manifest | None:
+    """The release with these files that a rollback set aside. The next refresh must not undo the rollback."""
+    names, latest = versions.names("release"), versions.latest()
+    digests = {name: blob.digest for name, blob in files.items()}
+    if latest is None or _digests(latest) == digests:
+        return None
+    set_aside = filter(None, map(versions.get, names[names.index(latest.name) + 1 :]))
+    return next((manifest for manifest in set_aside if _digests(manifest) == digests), None)
+
+
+def _digests(manifest: Manifest) -> dict[str, str]:
+    return {name: info.digest for name, info in manifest.files.items()}
 
 
 def promote(versions: Versions, name: str | None, by: str, reason: str) -> Manifest:

@@ -1,7 +1,7 @@
 """A release as JSON Lines."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from corpusmill.errors import InputError
 
 
-def export_jsonl(documents: Sequence[Path], out: Path) -> int:
+def export_jsonl(documents: Iterable[Path], out: Path) -> int:
     """Returns the number of documents. The file appears only when it is whole."""
     count, encoder = 0, msgspec.json.Encoder()
     try:

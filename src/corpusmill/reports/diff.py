@@ -1,19 +1,45 @@
 """What changed between two releases."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from pydantic import ValidationError
 
-from corpusmill.contract.tables import read_table
 from corpusmill.errors import InputError
 from corpusmill.pipeline.planning import changed_settings
+from corpusmill.store.blob import Blob
 from corpusmill.store.folder import MANIFEST
-from corpusmill.store.versions import Manifest
+from corpusmill.store.versions import Manifest, Versions
 from corpusmill.text.display import aligned, visible
+
+
+@dataclass(frozen=True)
+class Release:
+    """A release or candidate, in a store or copied out of one."""
+
+    manifest: Manifest
+    files: Sequence[Blob]
+
+    @classmethod
+    def named(cls, versions: Versions, name: str) -> "Release":
+        manifest = versions.require_documents(name, "diff")
+        return cls(manifest, versions.blobs(manifest))
+
+    @classmethod
+    def in_folder(cls, folder: Path) -> "Release":
+        if not (folder / MANIFEST).is_file() or not (folder / "ledger").is_dir():
+            raise InputError(f"{folder} is no release or candidate: it lacks {MANIFEST} or ledger/.")
+        try:
+            manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
+        except ValidationError as error:
+            raise InputError(f"{folder / MANIFEST} is damaged.") from error
+        files = [Blob(name, str(folder / name), info.digest, info.size) for name, info in manifest.files.items()]
+        return cls(manifest, files)
 
 
 @dataclass(frozen=True)
@@ -41,20 +67,16 @@ class Difference:
         ]
 
 
-def compare(old_folder: Path, new_folder: Path) -> Difference:
-    old, new = _manifest(old_folder), _manifest(new_folder)
+def compare(old: Release, new: Release) -> Difference:
     columns = ["uid", "id", "kept", "stage", "reason"]
-    before = _differing(old_folder, old, new, "ledger/", columns)
-    after = _differing(new_folder, new, old, "ledger/", columns)
+    before, after = _differing(old, new, "ledger/", columns), _differing(new, old, "ledger/", columns)
     examples: dict[str, list[str]] = {}
     added = _kept_only_in(after, before, "new in the sources", "was dropped at", examples)
     removed = _kept_only_in(before, after, "gone from the sources", "now dropped at", examples)
-    old_texts = _differing(old_folder, old, new, "documents/", ["uid", "text"])
-    both = old_texts.join(
-        _differing(new_folder, new, old, "documents/", ["uid", "text"]), "uid", join_type="inner", right_suffix="_new"
-    )
+    old_texts, new_texts = (_differing(*pair, "documents/", ["uid", "text"]) for pair in ((old, new), (new, old)))
+    both = old_texts.join(new_texts, "uid", join_type="inner", right_suffix="_new")
     rewritten = pc.sum(pc.not_equal(both["text"], both["text_new"]), min_count=0).as_py()
-    return Difference(old, new, added, removed, examples, rewritten)
+    return Difference(old.manifest, new.manifest, added, removed, examples, rewritten)
 
 
 def as_text(difference: Difference) -> str:
@@ -73,19 +95,20 @@ def as_text(difference: Difference) -> str:
     return "\n".join([*lines, "", "Settings changed:" if settings else "No setting changed.", *settings])
 
 
-def _manifest(folder: Path) -> Manifest:
-    if not (folder / MANIFEST).is_file() or not (folder / "ledger").is_dir():
-        raise InputError(f"{folder} is no release or candidate: it lacks {MANIFEST} or ledger/.")
-    return Manifest.model_validate_json((folder / MANIFEST).read_bytes())
-
-
-def _differing(folder: Path, own: Manifest, other: Manifest, prefix: str, columns: list[str]) -> pa.Table:
+def _differing(own: Release, other: Release, prefix: str, columns: list[str]) -> pa.Table:
     """The rows of the files that the other release does not have too, with any text as its hash."""
-    shared = {info.digest for info in other.files.values()}
-    names = [name for name in own.files if name.startswith(prefix)]
-    empty = pq.read_schema(folder / names[0]).empty_table().select(columns)
-    tables = (read_table(folder / name, columns) for name in names if own.files[name].digest not in shared)
-    return pa.concat_tables([_hashed(empty), *map(_hashed, tables)])
+    shared = {blob.digest for blob in other.files}
+    files = [blob for blob in own.files if blob.name.startswith(prefix)]
+    tables = [_hashed(_read(blob, columns)) for blob in files if blob.digest not in shared]
+    return pa.concat_tables(tables or [_hashed(_read(files[0], columns).slice(0, 0))])
+
+
+def _read(blob: Blob, columns: list[str]) -> pa.Table:
+    try:
+        with blob.open() as file:
+            return pq.ParquetFile(file).read(columns)
+    except (OSError, pa.ArrowInvalid) as error:
+        raise InputError(f"{blob.location} is missing or damaged.") from error
 
 
 def _hashed(table: pa.Table) -> pa.Table:

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import pyarrow.compute as pc
@@ -18,7 +17,7 @@ from corpusmill.pipeline.results import StageResult
 from corpusmill.pipeline.run import Run
 from corpusmill.reports.calibrate.report import Calibration, Request
 from corpusmill.reports.calibrate.scores import Scores, numeric_scores
-from corpusmill.reports.diff import Difference, compare
+from corpusmill.reports.diff import Difference, Release, compare
 from corpusmill.reports.explain import Document, locate, read_document
 from corpusmill.reports.shards import Shards
 from corpusmill.reports.summary import funnel, model_sample
@@ -113,7 +112,7 @@ class Report:
         names = (gate.compared_with, release.published)
         if not all(map(self.run.versions.get, names)):
             return None
-        return compare(*(Path(self.run.versions.location(name)) for name in names))
+        return compare(*(Release.named(self.run.versions, name) for name in names))
 
     def lineage(self) -> list[tuple[StageResult | None, str, list[str]]]:
         return [(self.run.result(name), name, needs) for name, needs in self.run.pipeline.graph.needs().items()]
