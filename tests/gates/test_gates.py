@@ -42,7 +42,8 @@ def computed(outcome):
     return {step for step, jobs in outcome.stage("gate_corpus").steps.items() if not all(job.reused for job in jobs)}
 
 
-def test_a_failure_names_the_expectation_the_documents_and_the_fix(project):
+def test_a_failure_names_the_expectation_the_documents_and_the_fix(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
     project.write("data/a.jsonl", prose(6))
     first = project.run(gated=True)
     project.write("data/b.jsonl", [{"id": "甲", "text": MARKED}, {"id": "b-2", "text": MARKED + "\x1b[2J"}])
@@ -60,7 +61,7 @@ def test_a_failure_names_the_expectation_the_documents_and_the_fix(project):
         '  All hits are in source "data". Cleaning is off for this recipe: add `clean: {}`.\n'
         "\n"
         "  If this is as it should be, set `gates.limits.wiki_variant_markup` in the recipe.\n"
-        "  One document: corpusmill explain recipe.yaml '甲'"
+        "  One document: corpusmill explain recipe.yaml 甲"
     )
     assert first.run.versions.latest("release").name == "test/v1"
     assert project.run(gated=True, clean={}).release == "test/v2"

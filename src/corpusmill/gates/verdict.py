@@ -1,12 +1,11 @@
 """What a gate found, and how a failure reads in the log."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from corpusmill.text.display import aligned, visible
+from corpusmill.text.display import aligned, command, visible
 
 EXAMPLES = 5
 
@@ -89,7 +88,7 @@ def describe_failure(
     if name := next((check.name for check in failures if check.adjustable), None):
         closing.append(f"If this is as it should be, set `gates.limits.{name}` in the recipe.")
     if example := next((e for check in failures for e in check.evidence.examples if e.uid), None):
-        closing.append(f"One document: corpusmill explain {visible(shlex.join([recipe_file.name, _handle(example)]))}")
+        closing.append(f"One document: {command('explain', recipe_file, _handle(example))}")
     headline = f"{verdict.gate} failed: {len(failures)} of {len(verdict.checks)} expectations. {consequence}"
     return "\n\n".join([headline, *("\n".join(f"  {line}" for line in block) for block in [*blocks, closing] if block)])
 

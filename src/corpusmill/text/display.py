@@ -1,11 +1,14 @@
 """Users' text, made safe to print."""
 
 import re
+import shlex
 import unicodedata
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 # Controls drive terminals and forge log lines; bidirectional overrides reorder what stands around them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_PLAIN_WORD = re.compile(r"[\w@%+=:,./-]+")
 
 
 def visible(text: str, *, keep_lines: bool = False) -> str:
@@ -16,6 +19,14 @@ def visible(text: str, *, keep_lines: bool = False) -> str:
 
 def shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def command(*words: str | Path) -> str:
+    """A corpusmill command that can be pasted into a shell in the current folder."""
+    here = Path.cwd()
+    near = (word.relative_to(here) if isinstance(word, Path) and word.is_relative_to(here) else word for word in words)
+    # shlex would also quote every Chinese word.
+    return visible(" ".join(w if _PLAIN_WORD.fullmatch(w) else shlex.quote(w) for w in map(str, ["corpusmill", *near])))
 
 
 def aligned(rows: Sequence[Sequence[object]], *, right: Collection[int] = ()) -> list[str]:
