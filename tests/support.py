@@ -1,10 +1,8 @@
 """What tests share: a scratch project that runs the real pipeline, and real text where it is at hand."""
 
 import json
-import shutil
 import subprocess
 import sys
-from importlib.resources import files
 from pathlib import Path
 from random import Random
 
@@ -17,6 +15,7 @@ from corpusmill.pipeline.results import RunOptions
 from corpusmill.pipeline.run import Run
 from corpusmill.pipeline.workers import Workers
 from corpusmill.recipe import read_settings
+from corpusmill.sample import write_sample
 
 
 def real_path(name):
@@ -99,8 +98,7 @@ class Outcome:
 
 def demo_sections(project):
     """Copy the demo's files into the project, and return its recipe without the tokens and the model."""
-    shutil.copytree(files("corpusmill") / "sample", project.folder, dirs_exist_ok=True)
-    sections = read_settings(project.folder / "demo.yaml", {})
+    sections = read_settings(write_sample(project.folder), {})
     return {key: value for key, value in sections.items() if key not in ("tokenize", "train")}
 
 

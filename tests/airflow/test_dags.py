@@ -114,6 +114,6 @@ def test_scorers_run_side_by_side_between_the_gates(parsed):
 
 def test_the_form_has_the_recipes_thresholds_typed_and_described(parsed):
     params = parsed["dags"]["demo"]["params"]
-    assert (params["perplexity_keep_fraction"]["value"], params["near_dedup_threshold"]["value"]) == (0.88, 0.8)
+    assert (params["perplexity_keep_fraction"]["value"], params["near_dedup_threshold"]["value"]) == (0.99, 0.8)
     assert params["quality_min_score"]["schema"].items() >= {"type": "number", "minimum": 0, "maximum": 1}.items()
     assert all(param["description"] for param in params.values())

@@ -15,7 +15,7 @@ from corpusmill.errors import InputError
 from corpusmill.pipeline import workers
 from tests.support import Project, corpusmill, demo_sections, prose
 
-SCORERS = {"language", "heuristics", "perplexity", "quality"}
+SCORERS = {"language", "heuristics", "perplexity", "quality", "toxicity"}
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,8 @@ def again(first, project):
 
 def test_every_record_is_accounted_for_and_every_planted_fault_is_found(first):
     project, _, outcome = first
-    records = sum(len(path.read_text().splitlines()) for path in (project.folder / "corpus").iterdir())
+    sources = [*project.folder.glob("corpus/*"), *project.folder.glob("stories/*")]
+    records = sum(len(path.read_text().splitlines()) for path in sources)
     assert len(outcome.ledger) == len({row["uid"] for row in outcome.ledger}) == records
     assert [row["uid"] for row in outcome.ledger if row["kept"]] == [row["uid"] for row in outcome.documents]
     reasons = {row["id"]: row["reason"] for row in outcome.ledger}
@@ -43,9 +44,13 @@ def test_every_record_is_accounted_for_and_every_planted_fault_is_found(first):
         assert reasons[f"{language}-copy-exact"] == "exact_duplicate"
         assert reasons[f"{language}-copy-edited"] == "near_duplicate"
         assert reasons[f"{language}-spam"] == "quality_score"
-        assert reasons[f"{language}-shuffled"] is not None
+        assert reasons[f"{language}-shuffled"] == "perplexity_fraction"
+        assert reasons[f"{language}-terms"] == "dsir_min"
+        assert reasons[f"{language}-insult"] is None
+        assert all(reasons[f"{language}-{number:02d}"] is None for number in range(1, 25))
     text = "".join(outcome.texts)
-    assert ("-{" in text, text.count("may be copied freely"), text.count("读者可以自由转载")) == (False, 1, 1)
+    assert not [fault for fault in ("-{", "idiot", "白痴") if fault in text]
+    assert (text.count("may be copied freely"), text.count("读者可以自由转载")) == (1, 1)
 
 
 def test_every_declared_function_exists(first):
@@ -65,6 +70,7 @@ def test_a_changed_threshold_reruns_no_scorer_and_the_log_says_what_changed(firs
         perplexity=sections["perplexity"] | {"keep_fraction": 0.7}, language=sections["language"] | {"min_score": 0.7}
     )
     assert "select" in outcome.computed
+    assert all(job.reused for job in outcome.stage("dsir").steps["dsir"])
     assert not {name for name in outcome.computed if name.removeprefix("fit_") in {*SCORERS, "ingest", "clean"}}
     assert any("0.65 → 0.7" in change for change in outcome.stage("select").changes)
     assert outcome.release == "demo/v2"
@@ -98,7 +104,7 @@ def test_a_deleted_file_leaves_the_release_and_the_others_keep_their_uids(projec
 
 def test_shards_and_workers_do_not_change_the_result(first, again, monkeypatch):
     monkeypatch.setattr(workers, "_BYTES_WORTH_A_POOL", 0)
-    outcome = again(ingest={"shard_mb": 0.003}, workers=2)
+    outcome = again(ingest={"shard_mb": 0.06}, workers=2)
     assert outcome.stage("ingest").shards_computed > 5
     assert (outcome.documents, outcome.ledger) == (first[2].documents, first[2].ledger)
 

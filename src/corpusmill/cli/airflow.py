@@ -40,6 +40,7 @@ class LocalAirflow:
         (self.home / "dags" / dag_file.name).write_bytes(dag_file.read_bytes())
         passwords = self.home / "passwords.json"
         if not passwords.exists():
+            passwords.touch(mode=0o600)
             passwords.write_text(json.dumps({USER: secrets.token_urlsafe(12)}))
         self.password: str = json.loads(passwords.read_text())[USER]
         settings = {

@@ -48,4 +48,5 @@ def terminal() -> Iterator[engine.Progress]:
         finally:
             sys.stdout.flush()
             os.dup2(results, 1)
+            os.close(results)
             log.removeHandler(handler)

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from corpusmill.errors import InputError
+from corpusmill.text.display import command
 
 
 def init(
@@ -18,6 +19,7 @@ def init(
         list[str],
         typer.Option(metavar="GLOB", help="Your files: a file, a folder, a URL or a quoted glob. May repeat."),
     ],
+    expanded: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
     keep: Annotated[
         str | None, typer.Option(metavar="LANGUAGES", help="Keep only these, such as en,zh. This needs lid.176.")
     ] = None,
@@ -30,6 +32,8 @@ def init(
 
     from corpusmill.sources.text_field import find_text_field
 
+    if expanded:
+        raise InputError(f"{expanded[0]} is one argument too many. If the shell expanded a glob, put it in quotes.")
     target = folder / "recipe.yaml"
     if target.exists():
         raise InputError(f"{target} exists already. Edit it, or choose another folder.")
@@ -45,7 +49,7 @@ def init(
         target.write_text(recipe, encoding="utf-8")
     except OSError as error:
         raise InputError(f"Cannot write {target}: {error.strerror}") from error
-    print(f"Wrote {target}. Run it with `corpusmill run {target}`, or in Airflow with `corpusmill up {target}`.")
+    print(f"Wrote {target}. Run it with `{command('run', target)}`, or in Airflow with `{command('up', target)}`.")
 
 
 def _seen_from(folder: Path, path: str) -> str:

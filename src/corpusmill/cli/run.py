@@ -8,6 +8,7 @@ import typer
 
 from corpusmill.cli.arguments import RecipeFile, WorkerCount, user_name
 from corpusmill.errors import GateFailed
+from corpusmill.text.display import command
 
 log = logging.getLogger(__name__)
 
@@ -35,20 +36,25 @@ def run(
     from corpusmill.reports.summary import run_as_json, run_summary, stage_summary
     from corpusmill.store.versions import Approval
 
-    options = RunOptions(
-        overrides=dict(map(parse_override, overrides or ())),
-        publish=publish,
-        accept_drift=Approval(of="drift", by=user_name(), reason=accept_drift) if accept_drift else None,
-    )
-    started = Run.start(recipe, options)
+    run: Run | None = None
+    error = None
     try:
+        options = RunOptions(
+            overrides=dict(map(parse_override, overrides or ())),
+            publish=publish,
+            accept_drift=Approval(of="drift", by=user_name(), reason=accept_drift) if accept_drift else None,
+        )
+        run = Run.start(recipe, options)
         with terminal() as progress, Workers(workers) as pool:
-            for stage in started.stages:
-                log.info("%s", stage_summary(started, run_stage(started, stage, pool, progress)))
-    except GateFailed as failure:
-        raise GateFailed(f"{failure}\n  Report: corpusmill report {recipe} --out report.html") from failure
+            for stage in run.stages:
+                log.info("%s", stage_summary(run, run_stage(run, stage, pool, progress)))
+    except BaseException as failure:
+        error = str(failure) or type(failure).__name__
+        if isinstance(failure, GateFailed):
+            raise GateFailed(f"{failure}\n  Report: {command('report', recipe, '--out', 'report.html')}") from failure
+        raise
     finally:
         if as_json:
-            print(json.dumps(run_as_json(started)))
+            print(json.dumps(run_as_json(run, error)))
     if not as_json:
-        print(f"\n{run_summary(started)}")
+        print(f"\n{run_summary(run)}")

@@ -99,7 +99,7 @@ def read_document(shards: Shards, shard: int, row: int) -> Document:
             before = text.encode()
             cuts += [(cut["stage"], cut["reason"], before[cut["start"] : cut["end"]].decode()) for cut in own]
             text = shards.texts(shard, cuts=done)[row].as_py()
-    raw = read_column(shards.paths(shards.corpus.raw_text)[shard], "text")[row].as_py()
+    raw = read_column(shards.blobs(shards.corpus.raw_text)[shard].path, "text")[row].as_py()
     return Document(shards.read(shard).slice(row, 1).to_pylist()[0], text, cuts, raw != cleaned)
 
 

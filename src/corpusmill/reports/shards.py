@@ -12,6 +12,8 @@ from corpusmill.contract.tables import CUTS, apply_cuts, read_column, read_table
 from corpusmill.errors import InputError
 from corpusmill.pipeline.run import Run
 from corpusmill.recipe import open_versions
+from corpusmill.store.blob import Blob
+from corpusmill.text.display import command
 
 
 def last_run(recipe_file: Path, version: str | None = None) -> Run:
@@ -25,7 +27,7 @@ def last_run(recipe_file: Path, version: str | None = None) -> Run:
     for run in Run.history(versions.store, versions.recipe_name):
         if run.results():
             return run
-    raise InputError(f"{versions.recipe_name} has not run yet. Start it with `corpusmill run {recipe_file}`.")
+    raise InputError(f"{versions.recipe_name} has not run yet. Start it with `{command('run', recipe_file)}`.")
 
 
 class Shards:
@@ -33,6 +35,7 @@ class Shards:
 
     def __init__(self, run: Run) -> None:
         self.run = run
+        self._blobs: dict[Output, list[Blob]] = {}
         finished = {result.name for result in run.results() if not result.error}
         if "ingest" not in finished:
             raise InputError(f"The last run of {run.recipe.name} did not get through `ingest`, so it has no documents.")
@@ -44,21 +47,28 @@ class Shards:
     def __len__(self) -> int:
         return len(self._tables)
 
+    def blobs(self, output: Output) -> list[Blob]:
+        if output not in self._blobs:
+            self._blobs[output] = self.run.blobs(output)
+        return self._blobs[output]
+
     def paths(self, output: Output) -> list[Path]:
-        return [blob.path for blob in self.run.blobs(output)]
+        """Every shard's file, which a remote store must download first."""
+        return [blob.path for blob in self.blobs(output)]
 
     @cached_property
     def schema(self) -> pa.Schema:
         """The columns of the records, the verdicts and every score."""
-        return pa.unify_schemas([pq.read_schema(path) for path in self._tables[0]])
+        return pa.unify_schemas(self._schemas)
 
     def read(self, shard: int, columns: Sequence[str] | None = None) -> pa.Table:
         """Some of those columns, for one shard. A record is kept where `stage` is null."""
         wanted = self.schema.names if columns is None else columns
         found: dict[str, pa.ChunkedArray] = {}
-        for path, names in zip(self._tables[shard], self._column_names, strict=True):
-            if here := [name for name in names if name in wanted]:
-                found.update(zip(here, read_table(path, here).columns, strict=True))
+        for blob, schema in zip(self._tables[shard], self._schemas, strict=True):
+            if here := [name for name in schema.names if name in wanted]:
+                with blob.open() as file:
+                    found.update(zip(here, pq.ParquetFile(file).read(here, use_threads=False).columns, strict=True))
         return pa.table({name: found[name] for name in wanted})
 
     def read_all(self, columns: Sequence[str]) -> pa.Table:
@@ -71,18 +81,18 @@ class Shards:
 
     def texts(self, shard: int, *, cuts: int = 0) -> pa.Array:
         """The cleaned text, after that many of the cutting stages."""
-        texts = read_column(self.paths(self.corpus.text)[shard], "text")
-        return apply_cuts(texts, [self.paths(output)[shard] for output in self.corpus.cuts[:cuts]])
+        texts = read_column(self.blobs(self.corpus.text)[shard].path, "text")
+        return apply_cuts(texts, [self.blobs(output)[shard].path for output in self.corpus.cuts[:cuts]])
 
     def cuts(self, shard: int) -> list[pa.Table]:
         """Each cutting stage's spans."""
-        return [read_table(self.paths(output)[shard], CUTS.names) for output in self.corpus.cuts]
+        return [read_table(self.blobs(output)[shard].path, CUTS.names) for output in self.corpus.cuts]
 
     @cached_property
-    def _tables(self) -> list[tuple[Path, ...]]:
+    def _tables(self) -> list[tuple[Blob, ...]]:
         outputs = (self.corpus.records, self.corpus.verdicts, *self.corpus.scores)
-        return list(zip(*map(self.paths, outputs), strict=True))
+        return list(zip(*map(self.blobs, outputs), strict=True))
 
     @cached_property
-    def _column_names(self) -> list[list[str]]:
-        return [pq.read_schema(path).names for path in self._tables[0]]
+    def _schemas(self) -> list[pa.Schema]:
+        return [pq.read_schema(blob.path) for blob in self._tables[0]]

@@ -4,7 +4,7 @@ from typing import Any
 
 from corpusmill.pipeline.results import StageResult
 from corpusmill.pipeline.run import Run
-from corpusmill.text.display import aligned, visible
+from corpusmill.text.display import aligned, command, visible
 
 
 def stage_summary(run: Run, result: StageResult) -> str:
@@ -56,8 +56,8 @@ def run_summary(run: Run) -> str:
     ]
     lines = [*aligned(rows, right=[1, 2]), "", *aligned(published)]
     if run.makes_candidate and run.recipe.sample == 1 and published:
-        command = f"corpusmill promote {run.record.recipe_file.name} {published[0][1]}"
-        lines += ["", f"A candidate is not the latest release until you promote it: {command}"]
+        promote = command("promote", run.record.recipe_file, published[0][1])
+        lines += ["", f"A candidate is not the latest release until you promote it: {promote}"]
     if sample := model_sample(run):
         lines += ["", "A sample from the model:", *(f"  {visible(line)}" for line in sample.split("\n"))]
     return "\n".join(lines)
@@ -76,22 +76,22 @@ def model_sample(run: Run) -> str | None:
     return next((report["sample"] for report in reports if "sample" in report), None)
 
 
-def run_as_json(run: Run) -> dict[str, Any]:
-    """What `corpusmill run --json` prints."""
-    results = run.results()
-    published = {kind_published(run, result): result.published for result in results if result.published}
+def run_as_json(run: Run | None, error: str | None) -> dict[str, Any]:
+    """What `corpusmill run --json` prints. There is no run if the recipe was refused."""
+    results = run.results() if run else []
+    published = {kind_published(run, result): result.published for result in results if run and result.published}
     release = published.get("release") or published.get("candidate")
 
     def location(name: str | None) -> str | None:
-        return run.versions.location(name) if name else None
+        return run.versions.location(name) if run and name else None
 
     return {
         "release": release,
-        "candidate": run.makes_candidate,
+        "candidate": bool(run and run.makes_candidate),
         "path": location(release),
         "tokens_path": location(published.get("tokens")),
         "model_path": location(published.get("model")),
-        "error": next((result.error for result in results if result.error), None),
+        "error": error,
         "stages": _stages_as_json(results),
     }
 
