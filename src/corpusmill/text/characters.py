@@ -23,6 +23,7 @@ _UNSPACED_SCRIPTS = (
     (0xFF66, 0xFF9F),  # half-width katakana
     (0x1AFF0, 0x1B2FF),
 )
+_COMMON_HAN = [*range(0x3400, 0x4DC0), *range(0x4E00, 0xA000)]
 _HAN_PLANES = slice(0x20000, 0x40000)
 _FULL_WIDTH_ASCII = slice(0xFF01, 0xFF5F)
 _VARIATION_SELECTORS = slice(0xFE00, 0xFE10)
@@ -43,4 +44,15 @@ def character_table() -> CharacterTable:
     table[_HAN_PLANES] = np.arange(_HAN_PLANES.start, _HAN_PLANES.stop) | ALONE
     table[_FULL_WIDTH_ASCII] = table[0x21:0x7F]
     table[_VARIATION_SELECTORS] = 0  # Unicode calls them marks, which would make a unit of every emoji.
+    return table
+
+
+@cache
+def simplifying_table() -> CharacterTable:
+    """As `character_table`, with each Traditional Chinese character folded to its Simplified form."""
+    from zhconv_rs import zhconv
+
+    table = character_table().copy()
+    apart = "\n".join(map(chr, _COMMON_HAN))  # Side by side, they would be converted as words.
+    table[_COMMON_HAN] = [ALONE | ord(simple) for simple in zhconv(apart, "zh-hans").split("\n")]
     return table

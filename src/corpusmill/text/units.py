@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from corpusmill.text.buffers import Bytes, Hashes, Offsets, decode, encode, strings, utf8
-from corpusmill.text.characters import ALONE, JOINING, POINT, SYMBOL, CharacterTable, character_table
+from corpusmill.text.characters import ALONE, JOINING, POINT, SYMBOL, CharacterTable, character_table, simplifying_table
 from corpusmill.text.hashing import mix, mix_all
 from corpusmill.text.jit import kernel
 
@@ -46,14 +46,16 @@ def ngrams(hashed: Hashed, n: int) -> Hashed:
     return Hashed(grams, offsets)
 
 
-def spaced_units(texts: pa.Array, *, symbols: bool = False) -> pa.Array:
+def spaced_units(texts: pa.Array, *, symbols: bool = False, simplified: bool = False) -> pa.Array:
     """Each text's units on one line, joined by spaces, for libraries that split on spaces.
 
-    With `symbols`, each punctuation mark or symbol is a word too.
+    With `symbols`, each punctuation mark or symbol is a word too. With `simplified`, Traditional Chinese characters
+    become Simplified ones, so that a model of one script does not take the other for junk.
     """
     data, offsets = utf8(texts)
     out, ends = np.empty(2 * len(data) + 4, np.uint8), np.zeros_like(offsets)
-    _spell(data, offsets, character_table(), ALONE | SYMBOL if symbols else ALONE, out, ends)
+    table = simplifying_table() if simplified else character_table()
+    _spell(data, offsets, table, ALONE | SYMBOL if symbols else ALONE, out, ends)
     return strings(out[: ends[-1]], ends)
 
 
