@@ -100,6 +100,26 @@ def test_a_file_or_source_that_yields_nothing_fails_and_an_empty_file_does_not(p
     assert 'Source "other" yields nothing.' in message
 
 
+def test_a_page_without_text_is_a_blank_record_and_a_damaged_one_fails(project):
+    project.write("data/a.jsonl", prose(3))
+    (project.folder / "data/app.html").write_text("<script>start()</script>")
+    (project.folder / "data/blank.txt").write_text("\n")
+    assert [row["reason"] for row in project.run(gated=True).ledger[3:]] == ["empty_text", "empty_text"]
+    (project.folder / "data/old.txt").write_bytes("caf\xe9".encode("latin-1"))
+    assert "data/old.txt:1   invalid_encoding" in failure(project)
+
+
+def test_an_added_file_is_the_only_one_that_the_gates_scan(project):
+    for i in range(3):
+        project.write(f"data/{i}.jsonl", prose(3, seed=i))
+    sections = {"gated": True, "clean": {}, "exact_dedup": {}}
+    project.run(**sections)
+    project.write("data/1a.jsonl", prose(3, seed=9))
+    steps = project.run(**sections).stage("gate_corpus").steps
+    computed = {step: [job.label for job in jobs if not job.reused] for step, jobs in steps.items() if len(jobs) > 1}
+    assert computed == {f"gate_corpus.{step}": ["data/1a.jsonl"] for step in ("raw", "cleaned", "tally")}
+
+
 def test_an_empty_release_fails_and_says_what_dropped_everything(project):
     project.write("data/a.jsonl", ["Too short to keep", "So is this"])
     message = failure(project, heuristics={})

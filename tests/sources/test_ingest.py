@@ -8,6 +8,7 @@ import random
 import tracemalloc
 from collections import Counter
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -17,8 +18,11 @@ from hypothesis import strategies as st
 from corpusmill.contract.settings import FileSet
 from corpusmill.contract.stage import Job, Output
 from corpusmill.errors import InputError
+from corpusmill.pipeline.engine import run_stage
+from corpusmill.pipeline.run import Run
+from corpusmill.pipeline.workers import Workers
 from corpusmill.recipe import load_recipe
-from corpusmill.sources import uids
+from corpusmill.sources import stage, uids
 from corpusmill.sources.ingest import ingest
 from corpusmill.sources.stage import Reading, read_examples, split_by_file
 from corpusmill.store.blob import Blob
@@ -74,9 +78,9 @@ def test_bad_lines_reach_the_ledger_and_every_other_record_survives(project):
     ]
     assert "lone surrogate \\ud83d" in outcome.ledger[3]["detail"]
     assert len({row["uid"] for row in outcome.ledger}) == 9
-    assert table(outcome, "files") == [
-        {"source": "data", "file": "a.jsonl", "records": 9, "rejected": 6, "documents": 2}
-    ]
+    (file,) = table(outcome, "files")
+    assert [file[key] for key in ("file", "records", "rejected", "documents")] == ["a.jsonl", 9, 6, 2]
+    assert [example["uid"] for example in file["examples"]] == [row["uid"] for row in outcome.ledger[1:6]]
 
 
 @pytest.mark.parametrize("suffix", COMPRESSORS)
@@ -187,15 +191,20 @@ def test_uids_are_pinned_and_survive_an_insertion(project):
 @given(st.lists(st.lists(st.sampled_from([b"", b"a", b"b", b"c"]), max_size=6), max_size=6))
 def test_occurrences_are_counted_across_shards_and_spills(tmp_path, monkeypatch, shards):
     monkeypatch.setattr(uids, "_RUN_KEYS", 4)
-    giver, seen, expected = uids.Uids("s", "f", tmp_path), Counter(), b""
-    found = b"".join(giver.of(texts) for texts in shards)
+
+    def of(giver, texts):
+        return giver.of(texts, ["s/f"], np.zeros(len(texts), int)).to_pylist()
+
+    giver, seen, expected = uids.Uids(tmp_path), Counter(), []
+    found = [uid for texts in shards for uid in of(giver, texts)]
     for text in (text for texts in shards for text in texts):
         seen[text] += 1
-        expected += uids.Uids("s", "f", tmp_path).of([text] * seen[text])[-32:]
+        expected += of(uids.Uids(tmp_path), [text] * seen[text])[-1:]
     assert found == expected
 
 
-def test_many_small_files_are_bundled_and_a_new_one_redoes_one_bundle(project):
+def test_many_small_files_are_bundled_and_a_new_one_redoes_one_bundle(project, monkeypatch):
+    monkeypatch.setattr(stage, "_BUNDLE_BYTES", 400_000)
     for i in range(600):
         put(project, f"{i:03}.txt", f"text {i}")
     shards = project.run(until="ingest").stage("ingest").shards_computed
@@ -208,10 +217,12 @@ def test_many_small_files_are_bundled_and_a_new_one_redoes_one_bundle(project):
 
 
 def test_a_file_that_changes_under_the_reader_is_not_cached(project):
-    blob = Blob.of(project.write("a.jsonl", ["old"]))
-    project.write("a.jsonl", ["new"])
-    with pytest.raises(InputError, match=r"a\.jsonl: it changed while it was being read"):
-        ingest(Job(Reading("data"), {"files": [blob]}), project.folder)
+    path = project.write("data/a.jsonl", ["old"])
+    run = Run.start(project.recipe())
+    with pytest.raises(InputError, match=r"a\.jsonl changed while"):
+        run_stage(run, "ingest", Workers(0), progress=lambda *_: path.write_text('{"text": "new"}'))
+    project.write("data/a.jsonl", ["old"])
+    assert project.run().texts == ["old"]
 
 
 def test_a_glob_does_not_reach_into_the_store(project):

@@ -6,11 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from corpusmill.contract.stage import Job
-from corpusmill.contract.tables import read_column, read_table
-from corpusmill.contract.verdicts import read_kept
+from corpusmill.contract.tables import read_table
 from corpusmill.gates.verdict import EXAMPLES, Evidence, Example, Observations
 from corpusmill.text.display import shortened
 from corpusmill.text.pii import mask
@@ -22,7 +20,7 @@ File = dict[str, Any]
 def observe_files(job: Job[None], out: Path) -> None:
     files: list[File] = [row for path in job.paths("files") for row in read_table(path).to_pylist()]
     damaged = sorted((f for f in files if f["rejected"] > 1), key=lambda f: -f["rejected"] / f["records"])
-    barren = [file for file in files if file["records"] and not file["documents"]]
+    barren = list(filter(_is_barren, files))
     yielding = {file["source"] for file in files if file["documents"]}
     empty = list(dict.fromkeys(file["source"] for file in files if file["source"] not in yielding))
     of_empty = [file for file in files if file["source"] in empty]
@@ -36,44 +34,34 @@ def observe_files(job: Job[None], out: Path) -> None:
         "sources_without_documents": len(empty),
     }
     evidence = {
-        "files_without_documents": Evidence(examples=_examples(barren, job)),
+        "files_without_documents": Evidence(examples=_examples(barren)),
         "sources_without_documents": Evidence(
-            examples=_examples(of_empty, job), note=" ".join(f'Source "{name}" yields nothing.' for name in empty)
+            examples=_examples(of_empty), note=" ".join(f'Source "{name}" yields nothing.' for name in empty)
         ),
     }
     if damaged:
         worst = damaged[0]
         evidence["rejected_share_of_worst_file"] = Evidence(
             count=(worst["rejected"], worst["records"]),
-            examples=_examples(damaged, job),
+            examples=_examples(damaged),
             note=f"The worst file is {worst['source']}/{worst['file']}.",
         )
     observations = Observations(measurements=measurements, evidence=evidence)
     (out / "observations.json").write_text(observations.model_dump_json(), encoding="utf-8")
 
 
-def _examples(files: Sequence[File], job: Job[None]) -> list[Example]:
-    """Records of the first few files that gave no document: one of each file before a second of any."""
-    found: dict[tuple[str, str], list[dict[str, Any]]] = {(f["source"], f["file"]): [] for f in files[:EXAMPLES]}
-    for records, verdicts in zip(job.inputs["records"], job.inputs["verdicts"], strict=True) if found else ():
-        dropped = ~read_kept(verdicts.path)
-        if not dropped.any():
-            continue
-        table = read_table(records.path, ["source", "file", "record", "id", "uid"])
-        for name in ("reason", "detail"):
-            table = table.append_column(name, read_column(verdicts.path, name))
-        table = table.filter(dropped)
-        for (source, file), rows in found.items():
-            of_file = table.filter((pc.field("source") == source) & (pc.field("file") == file))
-            # A damaged record says what is wrong with it, which a redirect or a blank one does not.
-            for explained in (pc.field("detail").is_valid(), pc.field("detail").is_null()):
-                rows += of_file.filter(explained)[:EXAMPLES].to_pylist()
+def _is_barren(file: File) -> bool:
+    """Among saved pages or notes, one with no text is as ordinary as a blank record in a table."""
+    return bool(file["records"] and not file["documents"] and (file["rejected"] or not file["is_one_record"]))
 
+
+def _examples(files: Sequence[File]) -> list[Example]:
+    """Records of the first few files that gave no document: one of each file before a second of any."""
     by_file = []
-    for (source, file), rows in found.items():
-        telling = [row for row in rows if row["detail"]] or rows
-        examples = [Example(**row, snippet=_cause(row)) for row in telling[:EXAMPLES]]
-        by_file.append(examples or [Example(source=source, file=file, snippet="no records")])
+    for file in files[:EXAMPLES]:
+        place = {"source": file["source"], "file": file["file"]}
+        examples = [Example(**place, **row, snippet=_cause(row)) for row in file["examples"]]
+        by_file.append(examples or [Example(**place, snippet="no records")])
     return [example for turn in zip_longest(*by_file) for example in turn if example][:EXAMPLES]
 
 

@@ -94,9 +94,8 @@ class Checking:
     suite: Suite
 
 
-def declare_input_gate(settings: GateSettings, corpus: Corpus, file_counts: Output, graph: Graph) -> None:
-    tables = {"files": file_counts, "records": corpus.records, "verdicts": corpus.verdicts}
-    observe = Step("gate_input.observe", f"{_WORK}.files:observe_files", 1, shared=tables)
+def declare_input_gate(settings: GateSettings, file_counts: Output, graph: Graph) -> None:
+    observe = Step("gate_input.observe", f"{_WORK}.files:observe_files", 2, shared={"files": file_counts})
     suite = with_limits(load_suite("gate_input"), settings.limits)
     check = _check("gate_input", suite, {"observations": observe.output("observations")})
     doc = "Stops the run if a file is too damaged to trust, or a source yields nothing."

@@ -77,7 +77,7 @@ def build_pipeline(recipe: Recipe, base: Path, from_release: str | None = None) 
     if recipe.sample < 1:
         corpus = sample.declare(recipe.sample, corpus, graph)
     corpus_after = {"ingest": corpus}
-    gates.declare_input_gate(recipe.gates, corpus, file_counts, graph)
+    gates.declare_input_gate(recipe.gates, file_counts, graph)
     for section, declare in CURATION.items():
         if (settings := getattr(recipe, section)) is not None:
             corpus = corpus_after[section] = declare(settings, corpus, graph)

@@ -11,6 +11,7 @@ class Format(NamedTuple):
     """A pattern for how the names of such files end, before any compression suffix."""
     has_fields: bool = False
     """Whether the user's own field names apply. The other readers give `text`, `id` and `url`."""
+    is_one_record: bool = False
 
 
 FORMATS = {
@@ -21,18 +22,18 @@ FORMATS = {
     "tsv": Format("delimited:read_delimited", r"\.(tsv|tab)", has_fields=True),
     "wet": Format("warc:read_warc", r"\.wet"),
     "warc": Format("warc:read_warc", r"\.warc(\.txt)?"),
-    "html": Format("pages:read_page", r"\.(html?|xhtml)"),
-    "text": Format("plain:read_text", r"\.(txt|text)"),
-    "markdown": Format("plain:read_text", r"\.(md|markdown)"),
+    "html": Format("pages:read_page", r"\.(html?|xhtml)", is_one_record=True),
+    "text": Format("plain:read_text", r"\.(txt|text)", is_one_record=True),
+    "markdown": Format("plain:read_text", r"\.(md|markdown)", is_one_record=True),
     "lines": Format("plain:read_lines", None),
     "mediawiki": Format("wiki.dump:read_dump", r"\.xml(-p\d+p\d+)?"),
-    "wikitext": Format("wiki.dump:read_wikitext", r"\.(wiki|wikitext|mediawiki)"),
+    "wikitext": Format("wiki.dump:read_wikitext", r"\.(wiki|wikitext|mediawiki)", is_one_record=True),
     "wikiextractor": Format("wiki.extracted:read_extracted", r"(^|/)wiki_\d+"),
 }
+_ENDINGS = "|".join(f"(?P<{name}>{format.ending})" for name, format in FORMATS.items() if format.ending)
+_NAME = re.compile(rf"(?:{_ENDINGS})(?:\.(?:gz|bz2|xz|zstd?))?$", re.IGNORECASE)
 
 
 def format_of(name: str) -> str | None:
-    for format_name, (_, ending, _) in FORMATS.items():
-        if ending and re.search(rf"{ending}(\.(gz|bz2|xz|zstd?))?$", name, re.IGNORECASE):
-            return format_name
-    return None
+    found = _NAME.search(name)
+    return found.lastgroup if found else None

@@ -1,8 +1,10 @@
 """Reading one file, or one bundle of small files, into shards."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import lru_cache
+from io import BufferedReader
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -10,7 +12,7 @@ from corpusmill.contract.stage import Job
 from corpusmill.errors import InputError
 from corpusmill.sources.fields import Row, rows_of
 from corpusmill.sources.formats import FORMATS, format_of
-from corpusmill.sources.records import REJECTIONS, Unreadable
+from corpusmill.sources.records import REJECTIONS, Records, Unreadable
 from corpusmill.sources.shards import ShardWriter
 from corpusmill.sources.stage import Reading
 from corpusmill.sources.streams import STREAM_ERRORS, open_bytes
@@ -22,8 +24,9 @@ def ingest(job: Job[Reading], out: Path) -> Counter[str]:
     reading = job.settings
     shards = ShardWriter(out, reading.source, reading.shard_bytes)
     for blob in job.inputs["files"]:
-        rows = read_rows(blob, reading)
-        shards.add_file(blob.name, _refusing_damage(rows, blob, reading) if reading.examples_of else rows)
+        rows, known = read_rows(blob, reading), FORMATS.get(reading.format or format_of(blob.name) or "")
+        rows = _refusing_damage(rows, blob, reading) if reading.examples_of else rows
+        shards.add_file(blob.name, rows, is_one_record=bool(known and known.is_one_record))
     return shards.finish()
 
 
@@ -37,21 +40,22 @@ def read_rows(blob: Blob, reading: Reading) -> Iterator[Row]:
             f"{_where(blob, reading)}: its name does not tell its format. Leave it out of the path, "
             f"or set `format` to one of: {', '.join(FORMATS)}."
         )
-    reader, _, has_fields = FORMATS[format_name]
-    if not has_fields:
-        reading = replace(reading, text_field=("text",), id_field="id", url_field="url")
+    reader, reading = _reader(format_name, reading)
     try:
-        with open_bytes(blob.path) as file:
-            records = resolve_name(f"{__package__}.{reader}")(file, replace(reading, format=format_name))
-            yield from rows_of(records, reading)
-        # Otherwise the store would keep the new contents under the old contents' key.
-        if Blob.of(blob.path).digest != blob.digest:
-            raise Unreadable("it changed while it was being read. Run again once it is complete")
+        with open_bytes(blob) as file:
+            yield from rows_of(reader(file, reading), reading)
     except Unreadable as error:
         raise InputError(f"{_where(blob, reading)}: {visible(str(error))}.") from error
     except STREAM_ERRORS as error:
         cause = visible(str(error).strip())
         raise InputError(f"{_where(blob, reading)}: it is cut short, damaged or not {format_name}: {cause}") from error
+
+
+@lru_cache(maxsize=64)
+def _reader(format_name: str, reading: Reading) -> tuple[Callable[[BufferedReader, Reading], Records], Reading]:
+    if not FORMATS[format_name].has_fields:
+        reading = replace(reading, text_field=("text",), id_field="id", url_field="url")
+    return resolve_name(f"{__package__}.{FORMATS[format_name].reader}"), replace(reading, format=format_name)
 
 
 def _refusing_damage(rows: Iterator[Row], blob: Blob, reading: Reading) -> Iterator[Row]:

@@ -9,6 +9,7 @@ from resiliparse.parse.html import HTMLTree
 
 from corpusmill.sources.records import MAX_RECORD_BYTES, Fields, NoDocument, Records, too_large
 from corpusmill.sources.stage import Reading
+from corpusmill.sources.streams import read_bounded
 
 # The extractor's time grows with the square of the depth. Browsers stop nesting at 512.
 MAX_ELEMENT_DEPTH = 1000
@@ -20,7 +21,7 @@ _extract = partial(extract_plain_text, alt_texts=False, list_bullets=False)
 
 
 def read_page(file: io.BufferedReader, reading: Reading) -> Records:
-    yield 1, page_fields(file.read(MAX_RECORD_BYTES + 1), None if reading.encoding == "utf-8" else reading.encoding)
+    yield 1, page_fields(read_bounded(file.read), None if reading.encoding == "utf-8" else reading.encoding)
 
 
 def page_fields(page: bytes, charset: str | None) -> Fields | NoDocument:

@@ -6,7 +6,7 @@ from functools import partial
 
 from corpusmill.sources.records import MAX_RECORD_BYTES, Records, Unreadable, too_large
 from corpusmill.sources.stage import Reading
-from corpusmill.sources.streams import as_text
+from corpusmill.sources.streams import as_text, read_bounded
 
 
 def read_text(file: io.BufferedReader, reading: Reading) -> Records:
@@ -20,7 +20,7 @@ def read_lines(file: io.BufferedReader, reading: Reading) -> Records:
 
 
 def whole_text(file: io.BufferedReader, reading: Reading) -> str:
-    text = as_text(file, reading.encoding).read(MAX_RECORD_BYTES + 1)
+    text = read_bounded(as_text(file, reading.encoding).read)
     if len(text) > MAX_RECORD_BYTES:
         raise Unreadable(f"{too_large().detail}. If each line is a document, set `format: lines`")
     return text

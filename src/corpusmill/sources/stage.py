@@ -1,11 +1,11 @@
 """The `ingest` stage."""
 
 import codecs
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import mmh3
 from pydantic import Field, model_validator
 
 from corpusmill.contract.graph import Corpus, Examples, Graph
@@ -18,7 +18,8 @@ from corpusmill.store.blob import Blob
 # Every later step pays a fixed price per shard, so a source with very many small files reads them in bundles.
 _MANY_FILES = 200
 _SMALL_BYTES = 1_000_000
-_FILES_PER_BUNDLE = 128
+_BUNDLE_BYTES = 8_000_000  # on average
+_FILE_BYTES = 4_000  # what opening a file costs, in bytes of text
 
 
 class Source(FileSet):
@@ -95,7 +96,7 @@ def _bundles(blobs: Sequence[Blob]) -> Iterator[list[Blob]]:
             yield bundle
             bundle = []
         bundle.append(blob)
-        if alone or zlib.crc32(blob.name.encode()) % _FILES_PER_BUNDLE == 0:
+        if alone or mmh3.hash(blob.name, signed=False) % _BUNDLE_BYTES < blob.size + _FILE_BYTES:
             yield bundle
             bundle = []
     if bundle:
@@ -104,7 +105,7 @@ def _bundles(blobs: Sequence[Blob]) -> Iterator[list[Blob]]:
 
 def _step(name: str, readings: Sequence[Reading], files: Sequence[Files]) -> Step:
     shared = {reading.source: matched for reading, matched in zip(readings, files, strict=True)}
-    return Step(name, "corpusmill.sources.ingest:ingest", 2, readings, shared=shared, split=f"{__name__}:split_by_file")
+    return Step(name, "corpusmill.sources.ingest:ingest", 3, readings, shared=shared, split=f"{__name__}:split_by_file")
 
 
 def _codec(files: FileSet) -> str:

@@ -3,16 +3,16 @@
 import codecs
 import io
 import lzma
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
-from pathlib import Path
-from typing import Any
+from typing import Any, AnyStr
 
 import pyarrow as pa
 from isal import igzip, isal_zlib
 
 from corpusmill.sources.records import MAX_RECORD_BYTES
+from corpusmill.store.blob import Blob
 
 STREAM_ERRORS: tuple[Any, ...] = (
     OSError,
@@ -25,20 +25,27 @@ STREAM_ERRORS: tuple[Any, ...] = (
 _BUFFER_BYTES = 1 << 18
 
 
-def open_bytes(path: Path) -> io.BufferedReader:
+def open_bytes(blob: Blob) -> io.BufferedReader:
     raw: Any
-    match path.suffix.lower():
-        case ".gz":
+    path = blob.path
+    match blob.name.rpartition(".")[2].lower():
+        case "gz":
             raw = igzip.open(path)  # type: ignore[no-untyped-call]
-        case ".zst" | ".zstd":
+        case "zst" | "zstd":
             raw = pa.input_stream(path, "zstd")
-        case ".bz2":
+        case "bz2":
             raw = pa.input_stream(path, "bz2")
-        case ".xz":
+        case "xz":
             raw = _XzStreams(path.open("rb"))
         case _:
-            raw = io.FileIO(path)
+            raw = io.FileIO(str(path))
     return io.BufferedReader(raw, _BUFFER_BYTES)
+
+
+def read_bounded(read: Callable[[int], AnyStr]) -> AnyStr:
+    """The rest of a file, or just more than a record may hold. Asking for that much at once would map it in memory."""
+    start = read(_BUFFER_BYTES)
+    return start if len(start) < _BUFFER_BYTES else start + read(MAX_RECORD_BYTES + 1 - len(start))
 
 
 def as_text(file: io.BufferedReader, encoding: str) -> io.TextIOWrapper:

@@ -15,20 +15,21 @@ _ODD_STRIDES = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F], np.uint64)
 
 
 class Uids:
-    """Gives out the uids of one file, in order. What it must remember beyond 32 MB waits in `scratch` until `close`."""
+    """Gives out uids in order. What it must remember beyond 32 MB waits in `scratch` until `close`."""
 
-    def __init__(self, source: str, file: str, scratch: Path) -> None:
-        self._salt = np.frombuffer(mmh3.mmh3_x64_128_digest(f"{source}/{file}".encode()), "<u8")
+    def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
         self._recent: Keys = np.empty(0, np.uint64)
         self._spilled: list[Path] = []
 
-    def of(self, texts: Sequence[bytes]) -> bytes:
-        """32 hexadecimal digits for each text."""
-        hashes = np.frombuffer(b"".join(map(mmh3.mmh3_x64_128_digest, texts)), "<u8").reshape(-1, 2)
+    def of(self, texts: Sequence[bytes], files: Sequence[str], file_of_text: NDArray[np.intp]) -> pa.Array:
+        """32 hexadecimal digits for each text. A file is named as `source/path`."""
+        hashes = _hashes(texts) + _hashes([file.encode() for file in files])[file_of_text]
         # Half the hash is enough to count by: a collision would skip an occurrence number, and uids would stay unique.
-        uids: Keys = hashes + self._salt + self._earlier(hashes[:, 0])[:, None] * _ODD_STRIDES
-        return uids.astype("<u8").tobytes().hex().encode()
+        uids: Keys = hashes + self._earlier(hashes[:, 0])[:, None] * _ODD_STRIDES
+        digits = uids.astype("<u8").tobytes().hex().encode()
+        offsets = np.arange(0, len(digits) + 1, 32, dtype=np.int32)
+        return pa.StringArray.from_buffers(len(texts), pa.py_buffer(offsets), pa.py_buffer(digits))
 
     def close(self) -> None:
         for path in self._spilled:
@@ -52,9 +53,8 @@ class Uids:
         return earlier
 
 
-def uid_column(digits: bytes) -> pa.Array:
-    offsets = np.arange(0, len(digits) + 1, 32, dtype=np.int32)
-    return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(digits))
+def _hashes(values: Sequence[bytes]) -> Keys:
+    return np.frombuffer(b"".join(map(mmh3.mmh3_x64_128_digest, values)), "<u8").reshape(-1, 2)
 
 
 def _count_in(run: Keys, keys: Keys) -> NDArray[np.intp]:

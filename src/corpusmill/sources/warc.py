@@ -9,6 +9,7 @@ from resiliparse.parse.encoding import map_encoding_to_html5
 from corpusmill.sources.pages import decoded, page_fields
 from corpusmill.sources.records import MAX_RECORD_BYTES, Fields, NoDocument, Records, Unreadable, too_large
 from corpusmill.sources.stage import Reading
+from corpusmill.sources.streams import read_bounded
 
 _BOOKKEEPING = ("warcinfo", "request", "metadata")
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
@@ -62,7 +63,7 @@ def _content(record: WarcRecord, block: bytes) -> Fields | NoDocument:
         status = record.http_headers.status_code or 200
         if status >= 300:
             return NoDocument("redirect" if status < 400 else "http_error", f"its HTTP status is {status}")
-        body = record.reader.read(MAX_RECORD_BYTES + 1)
+        body = read_bounded(record.reader.read)
     except OSError as error:  # The archive is sound: this is what the server sent.
         return NoDocument("http_error", f"its response cannot be decoded: {error}")
     media_type = record.http_content_type or record.headers.get("WARC-Identified-Payload-Type") or "text/html"
