@@ -1,6 +1,7 @@
 """The recipe: one YAML file that says what to build. Each stage defines its own section."""
 
 import copy
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,15 @@ from corpusmill.tokens.stage import TokenizeSettings
 from corpusmill.training.stage import TrainSettings
 
 RECIPES_VARIABLE = "CORPUSMILL_RECIPES"
+
+# Editors, chat windows and Chinese keyboards leave these, and YAML's own error would point past them.
+_LOOK_ALIKES = {
+    "\t": "a tab where YAML needs spaces",
+    "\xa0": "a no-break space where YAML needs a plain one",
+    "\u3000": "a full-width space where YAML needs a plain one",
+    "：": "a full-width colon where YAML needs `: `",
+}
+_LOOKS_LIKE_SYNTAX = re.compile(r" *\t(?=\s*\w)|[ -]*(?:\w+:)?[\xa0\u3000]|[ -]*\w+：")
 
 
 class Schedule(Section):
@@ -149,12 +159,12 @@ class Recipe(Section):
 def read_settings(file: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """The file's settings with the overrides applied, not yet validated."""
     try:
-        with file.open("rb") as stream:
-            settings = YAML(typ="safe", pure=True).load(stream)
+        content = file.read_bytes()
+        settings = YAML(typ="safe", pure=True).load(content)
     except OSError as error:
         raise InputError(f"Cannot read the recipe {file}: {error.strerror}") from error
     except YAMLError as error:
-        raise InputError(f"{file} is not valid YAML: {_describe_yaml(error)}") from error
+        raise InputError(f"{file} is not valid YAML: {_describe_yaml(error, content)}") from error
     if not isinstance(settings, dict):
         raise InputError(f"{file} must hold settings such as `name:` and `sources:`. `corpusmill init` writes some.")
     for key, value in overrides.items():
@@ -235,13 +245,18 @@ def _describe(problem: ErrorDetails, settings: Any) -> str:
     message = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "model_type":
         message = "Input should be a mapping such as {key: value}"
+    if problem["type"] == "string_pattern_mismatch" and problem["ctx"]["pattern"].startswith(r"^\w"):
+        message = "Input should be letters and digits, with `_`, `-` or `.` between them"
     if problem["type"] != "value_error":
         message += f", not {problem['input']!r}"
     return f"{'.'.join(path)}: {message}" if path else message
 
 
-def _describe_yaml(error: YAMLError) -> str:
+def _describe_yaml(error: YAMLError, content: bytes) -> str:
     mark = getattr(error, "problem_mark", None)
     if mark is None:
         return f"{str(error).splitlines()[0]}. Save it as UTF-8."
+    for number, line in enumerate(content.decode(errors="replace").splitlines()[: mark.line + 1], start=1):
+        if found := _LOOKS_LIKE_SYNTAX.match(line):
+            return f"line {number} has {_LOOK_ALIKES[found[0][-1]]}."
     return f"line {mark.line + 1}, column {mark.column + 1}: {getattr(error, 'problem', '')}"

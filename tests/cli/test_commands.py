@@ -28,6 +28,13 @@ def test_json_is_alone_on_stdout(project):
     assert (stages["gate_input"], stages["exact_dedup"], stages["gate_corpus"]) == ((3, 3), (3, 2), (2, 2))
 
 
+def test_json_reports_a_refused_recipe(project):
+    done = corpusmill("run", project.recipe(near_dedupe={}), "--json")
+    result = json.loads(done.stdout)
+    assert (done.returncode, result["release"], result["stages"]) == (2, None, [])
+    assert "Did you mean 'near_dedup'?" in result["error"]
+
+
 def test_a_failed_gate_publishes_nothing_and_its_documents_can_be_examined(project, cli):
     project.write("data/a.jsonl", [{"id": "wiki-1", "text": "代数-{zh-cn:域;zh-tw:体}-的性质" + HOSTILE}, prose(1)])
     error = cli("run", project.recipe(), status=1)
@@ -61,6 +68,10 @@ def test_init_writes_a_recipe_that_runs(project, cli, field):
     result = json.loads(cli("run", "my corpus/recipe.yaml", "--json"))
     assert (result["release"], result["stages"][-1]["documents_out"]) == ("my-corpus/v1", 2)
     assert "exists already" in cli("init", "my corpus", "--source", "my files", status=2)
+
+
+def test_init_notices_a_glob_that_the_shell_expanded(cli):
+    assert "put it in quotes" in cli("init", "corpus", "--source", "a.jsonl", "b.jsonl", status=2)
 
 
 def test_init_asks_for_an_unusual_text_field(project, cli):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from corpusmill.text.display import aligned, visible
+from corpusmill.text.display import aligned, command, visible
 from corpusmill.text.spans import Spans, cut, lines, sentences, span_texts
 
 TEXTS = st.lists(st.text(st.sampled_from("aB \n.!猫。”"), max_size=25), min_size=1, max_size=4)
@@ -67,6 +67,13 @@ def test_a_cut_leaves_the_wider_break(text, left):
 
 def test_control_characters_are_spelled_out():
     assert visible("a\x1b[2J\r\n\u202e猫") == "a\\x1b[2J\\r\\n\\u202e猫"
+
+
+def test_a_command_can_be_pasted_into_a_shell(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert command("explain", tmp_path / "my corpus/r.yaml", "猫-1", "$(x)") == (
+        "corpusmill explain 'my corpus/r.yaml' 猫-1 '$(x)'"
+    )
 
 
 def test_columns_line_up_with_chinese():

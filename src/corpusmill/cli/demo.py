@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from corpusmill.cli.generate import generate
 from corpusmill.errors import GateFailed, InputError
 from corpusmill.text.display import aligned, command
 
@@ -22,7 +23,7 @@ def demo(
     from corpusmill.cli.airflow import LocalAirflow
     from corpusmill.pipeline.run import Run
     from corpusmill.recipe import open_versions
-    from corpusmill.reports.summary import run_summary, stage_summary
+    from corpusmill.reports.summary import model_sample, run_summary, stage_summary
     from corpusmill.sample import write_sample
 
     recipe = write_sample(folder)
@@ -50,14 +51,15 @@ def demo(
         failed = next((result for result in run.results() if result.error), None) if run else None
         message = f"{failed.error if failed else 'The DAG failed.'}\nAirflow's log: {airflow.log_file('dags')}"
         raise GateFailed(message) if failed and failed.verdict else InputError(message)
-    print(f"\n{run_summary(run)}\n")
+    print(f"\n{run_summary(run)}")
+    if sample := model_sample(run):
+        print("And one in the other language:", end="\n  ")
+        generate(recipe, prompt="从前" if sample.isascii() else "Once there was")
+    elif not can_train:
+        print("\nTraining was skipped: it needs PyTorch, which comes with the extra `train`.")
     next_steps = [
         (command("explain", recipe, "en-copy-edited"), "why was it dropped?"),
         (command("report", recipe), "the run's report, as a web page"),
         (command("up", folder), "the Airflow UI"),
     ]
-    if can_train:
-        next_steps.append((command("generate", recipe, "--prompt", "从前"), "a story in Chinese"))
-    else:
-        print("Training was skipped: it needs PyTorch, which comes with the extra `train`.\n")
-    print("Next:", *aligned(next_steps), sep="\n  ")
+    print("\nNext:", *aligned(next_steps), sep="\n  ")

@@ -12,6 +12,7 @@ def stage_summary(run: Run, result: StageResult) -> str:
     facts = []
     if "documents_in" in result.counts:
         facts.append(f"{result.counts['documents_in']:,} in, {result.counts.get('documents_out', 0):,} out")
+    facts += _edits(result)
     if result.verdict:
         facts.append("passed" if result.verdict.passed else "failed, and was let through")
     if result.shards_computed:
@@ -31,6 +32,12 @@ def stage_summary(run: Run, result: StageResult) -> str:
     return "\n".join([f"{result.name}: {'; '.join(facts)}", *(f"  {visible(line)}" for line in details)])
 
 
+def _edits(result: StageResult) -> list[str]:
+    """What a stage did to the documents that it kept."""
+    phrases = {"documents_changed": "{:,} repaired", "documents_cut": "text cut from {:,}"}
+    return [phrase.format(result.counts[key]) for key, phrase in phrases.items() if result.counts.get(key)]
+
+
 def summary_lines(report: Any) -> list[str]:
     return list(report.get("summary", ()))
 
@@ -44,7 +51,8 @@ def funnel(run: Run) -> list[StageResult]:
 def run_summary(run: Run) -> str:
     rows = [("stage", "in", "out", "dropped")]
     for result in funnel(run):
-        drops = [f"{reason} {count:,}" for reason, count in result.drops.items()] or [""]
+        drops = [f"{reason} {count:,}" for reason, count in result.drops.items()]
+        drops = [*drops, *(f"({edit})" for edit in _edits(result))] or [""]
         rows.append(
             (result.name, f"{result.counts['documents_in']:,}", f"{result.counts['documents_out']:,}", drops[0])
         )

@@ -27,5 +27,5 @@ dsir:
 exact_dedup: {}
 near_dedup: {threshold: 0.8}
 span_dedup: {unit: paragraph}
-tokenize: {tokenizer: char}
-train: {preset: tiny, tokens: 600000}
+tokenize: {fit: {vocab_size: 2048}}
+train: {preset: tiny, tokens: 500000}
