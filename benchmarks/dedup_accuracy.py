@@ -53,7 +53,9 @@ def similar_pairs(texts):
     """Every pair at the threshold or above, from the shingles themselves and not their hashes."""
     numbers, columns, ends = {}, [], [0]
     for units in map(str.split, spaced(texts)):
-        columns += {numbers.setdefault(shingle, len(numbers)) for shingle in zip(*(units[i:] for i in range(5)), strict=False)}
+        columns += {
+            numbers.setdefault(shingle, len(numbers)) for shingle in zip(*(units[i:] for i in range(5)), strict=False)
+        }
         ends.append(len(columns))
     members, sizes = sparse.csr_array((np.ones(len(columns), np.int32), columns, ends)), np.diff(ends)
     shared = sparse.triu(members @ members.T, k=1).tocoo()

@@ -34,7 +34,9 @@ def generate(first, count):
     originals = rng.integers(0, np.maximum(numbers // 20, 1)) * 20 + rng.integers(4, 20, count)
     copied_words = np.select([kinds == 1, kinds == 2, kinds == 3], [WORDS, WORDS - 1, WORDS // 2])
     places = np.arange(WORDS)
-    seeds = (np.where(places < copied_words[:, None], originals[:, None], numbers[:, None]) * WORDS + places + 1).ravel()
+    seeds = (
+        np.where(places < copied_words[:, None], originals[:, None], numbers[:, None]) * WORDS + places + 1
+    ).ravel()
     mix_all(seeds.view(np.uint64))
     letters = seeds.view(np.uint8).reshape(count, WORDS, 8)[:, :, :7] % 26 + ord("a")
     letters[:, :, 6] = ord(" ")
@@ -73,7 +75,9 @@ def main():
             seconds, peak, counts = results[size][stage]
             growth = seconds / results[sizes[0]][stage][0]
             dropped = counts["documents_in"] - counts["documents_out"]
-            rows.append([stage, f"{size:,}", f"{dropped:,}", f"{counts.get('passages_cut', 0):,}", seconds, growth, peak])
+            rows.append(
+                [stage, f"{size:,}", f"{dropped:,}", f"{counts.get('passages_cut', 0):,}", seconds, growth, peak]
+            )
     header = ["Stage", "Documents", "Dropped", "Passages cut", "CPU seconds", "Growth", "Peak RSS, MB"]
     print_table("Deduplication at scale, on generated documents", header, rows)
 

@@ -52,7 +52,9 @@ def test_texts_shorter_than_a_shingle_match_only_their_copies(project):
 def test_tables_with_other_figures_both_survive(project, header):
     rng = random.Random(0)
     tables = [
-        "\n".join([header, *(f"| {year} | {rng.randrange(9999)} | {rng.randrange(9999)} |" for year in range(1990, 2020))])
+        "\n".join(
+            [header, *(f"| {year} | {rng.randrange(9999)} | {rng.randrange(9999)} |" for year in range(1990, 2020))]
+        )
         for _ in range(2)
     ]
     assert dropped(run(project, tables)) == {}

@@ -48,7 +48,9 @@ def run(project, texts, **settings):
     return project.run(span_dedup=settings)
 
 
-@pytest.mark.parametrize("notice", [NOTICE, ZH_NOTICE, page("no stop", 30), textwrap.fill(f"{NOTICE[:-1]} {NOTICE}", 60)])
+@pytest.mark.parametrize(
+    "notice", [NOTICE, ZH_NOTICE, page("no stop", 30), textwrap.fill(f"{NOTICE[:-1]} {NOTICE}", 60)]
+)
 def test_a_repeated_paragraph_stays_only_where_it_came_first(project, notice):
     texts = [f"{own(1)}\n{notice}", f"{own(2)}\n\n{notice}\n\n{own(3)}", f"{notice}\n{own(4)}"]
     outcome = run(project, texts)
@@ -89,7 +91,20 @@ def test_a_document_left_too_short_is_dropped_and_a_short_one_is_not(project):
     outcome = run(project, [own(1), f"{own(2)}\n{NOTICE}", f"Home\n{NOTICE}", "Home"])
     assert dropped(outcome) == {2: 1}
     row = outcome.ledger[2]
-    assert (row["stage"], row["reason"], row["value"], row["limit"]) == ("span_dedup", "too_short_after_cuts", 5, 80)
+    assert (row["stage"], row["reason"], row["value"], row["limit"]) == ("span_dedup", "too_short_after_cuts", 4, 80)
+
+
+@pytest.mark.parametrize("settings", [{}, {"unit": "sentences", "sentences": 1}])
+def test_the_breaks_between_cut_passages_do_not_count_as_text(project, settings):
+    page_of_repeats = "\n\n".join(own(seed) for seed in range(60))
+    outcome = run(project, [page_of_repeats, page_of_repeats, " " * 3 + "\n" * 100 + own(0)], **settings)
+    assert outcome.texts == [page_of_repeats]
+    assert [row["value"] for row in outcome.ledger] == [None, 0, 0]
+
+
+def test_no_document_is_named_as_its_own_duplicate(project):
+    row = run(project, [f"{NOTICE}\n{NOTICE}", own(1)], keep="none").ledger[0]
+    assert (row["reason"], row["duplicate_of"]) == ("too_short_after_cuts", None)
 
 
 def test_a_dropped_document_is_no_earlier_copy(project):

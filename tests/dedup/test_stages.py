@@ -1,7 +1,11 @@
 """What all three stages promise."""
 
+import io
 import random
 import tracemalloc
+from collections import Counter
+from dataclasses import replace
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
@@ -9,7 +13,8 @@ import pytest
 from corpusmill.dedup import splits
 from corpusmill.dedup.near import components, group_sets
 from corpusmill.errors import InputError
-from corpusmill.store.blob import digest_of
+from corpusmill.pipeline.planning import plan_jobs
+from corpusmill.store.blob import Blob, digest_of
 from tests.dedup.texts import dropped, edited, join, page, report, words
 
 STAGES = ["exact_dedup", "near_dedup", "span_dedup"]
@@ -39,10 +44,9 @@ def test_results_do_not_depend_on_shards_partitions_or_workers(project, monkeypa
     assert {row["stage"] for row in whole.ledger} == {None, *STAGES}
     assert report(whole, "near_dedup")["capped_documents"] > 0
 
-    monkeypatch.setattr(splits, "PARTITION_BYTES", 3000)
-    monkeypatch.setattr(splits, "SHARD_GROUP_BYTES", 5000)
+    monkeypatch.setattr(splits, "GROUP_BYTES", 3000)
     monkeypatch.setattr(components, "GROUP_DOCUMENTS", 20)
-    monkeypatch.setattr(components, "_CHUNK_LINKS", 100)
+    monkeypatch.setattr(components, "_CHUNK", 100)
     monkeypatch.setattr(group_sets, "BLOCK_WORDS", 500)
     for shard_mb, workers in [(0.03, 0), (0.15, 2)]:
         parted = project.run(store=f"store-{workers}", ingest={"shard_mb": shard_mb}, workers=workers, **sections)
@@ -51,6 +55,71 @@ def test_results_do_not_depend_on_shards_partitions_or_workers(project, monkeypa
         if not workers:
             for step in ("exact_dedup.match", "near_dedup.buckets", "near_dedup.match", "span_dedup.match", *STAGES):
                 assert len(jobs(parted, step)) > 1, step
+
+
+class Metered:
+    """A file in a remote store: `path` fetches all of it, and `open` only what is read."""
+
+    def __init__(self, blob, fetched):
+        self.blob, self.size, self.fetched = blob, blob.size, fetched
+
+    @property
+    def path(self):
+        self.fetched[self.blob] = self.size
+        return self.blob.path
+
+    def open(self):
+        metered = self
+
+        class File(io.FileIO):
+            def read(self, size=-1):
+                data = super().read(size)
+                metered.fetched[metered.blob] += len(data)
+                return data
+
+        return File(self.blob.path)
+
+
+def test_jobs_fetch_only_their_own_share_and_splits_open_nothing(project, monkeypatch, tmp_path_factory):
+    monkeypatch.setattr(splits, "GROUP_BYTES", 2000)
+    monkeypatch.setattr(components, "GROUP_DOCUMENTS", 20)
+    project.write("data/a.jsonl", mixed_corpus())
+    run = project.run(ingest={"shard_mb": 0.03}, **ALL).run
+    steps = [step for stage in STAGES for step in run.stages[stage].steps if step.split]
+    with monkeypatch.context() as patch:
+        patch.setattr(Blob, "path", property(lambda blob: pytest.fail(f"a split fetched {blob.name}")))
+        patch.setattr(Blob, "open", lambda blob: pytest.fail(f"a split opened {blob.name}"))
+        planned = {step.name: plan_jobs(step, run) for step in steps}
+    for step in steps:
+        fetched = [Counter() for _ in planned[step.name]]
+        for job, own in zip(planned[step.name], fetched, strict=True):
+            inputs = {name: [Metered(blob, own) for blob in blobs] for name, blobs in job.inputs.items()}
+            resolve_name(step.work)(replace(job, inputs=inputs), tmp_path_factory.mktemp("out"))
+        total = sum(fetched, Counter())
+        if step.name.endswith((".components", ".report")):
+            assert {blob.name for blob in total} in ({"links.bin"}, {"tally.json"})
+        else:
+            assert len(fetched) > 3, step.name
+            # Together, the jobs fetch each file once. Parquet's reader takes a small file's end twice.
+            assert all(size <= 2 * blob.size for blob, size in total.items()), step.name
+
+
+@each_stage
+def test_a_reference_may_share_a_group_of_shards_or_fill_its_own(project, monkeypatch, stage):
+    texts = mixed_corpus()
+    project.write("old/a.jsonl", texts[:150])
+    project.run(name="old", sources=[{"name": "old", "path": "old"}], ingest={"shard_mb": 0.025})
+    project.write("data/a.jsonl", texts[150:])
+    sections = {"ingest": {"shard_mb": 0.025}, stage: {"against": "old/v1"}}
+    whole = project.run(**sections)
+    assert len({row["reason"] for row in whole.ledger}) == 3
+    hashed = jobs(whole, "near_dedup.signatures" if stage == "near_dedup" else f"{stage}.hashes")
+    largest = max(file.size for job in hashed for file in job.artifact.files.values())
+    for shards in (1, 4):
+        monkeypatch.setattr(splits, "GROUP_BYTES", shards * largest)
+        parted = project.run(**sections)
+        assert len(jobs(parted, stage)) > 1
+        assert parted.ledger == whole.ledger
 
 
 @each_stage
@@ -82,6 +151,19 @@ def test_a_refresh_hashes_only_new_shards_and_equals_a_clean_run(project):
         assert [job.reused for job in jobs(refreshed, step)][:3] == [False, True, True]
         assert all(job.reused for job in jobs(refreshed, step)[1:] + jobs(moved, step))
     assert refreshed.ledger == project.run(store="clean", **sections).ledger != moved.ledger
+
+
+def test_a_refresh_leaves_the_release_shards_that_it_does_not_touch(project):
+    texts, sections = mixed_corpus(), {"ingest": {"shard_mb": 0.05}, **ALL}
+    project.write("data/b.jsonl", texts)
+    project.run(**sections)
+    project.write("data/a.jsonl", [page("first")])  # Every other shard gets a new number.
+    project.write("data/c.jsonl", [texts[0], texts[1] + " more", page("last")])
+    refreshed = project.run(**sections)
+    assert [row["kept"] for row in refreshed.ledger[-3:]] == [False, False, True]
+    for step in ("release.ledger", "release.documents"):
+        first, *old, last = [job.reused for job in jobs(refreshed, step)]
+        assert (first, last, set(old)) == (False, False, {True})
 
 
 @pytest.mark.parametrize("alphabet", ["abcdefg  ", "".join(map(chr, range(0x4E00, 0x5000)))], ids=["en", "zh"])
@@ -126,7 +208,8 @@ def test_near_copies_within_the_reference_all_count(project):
 
 
 @pytest.mark.parametrize(
-    "against", ["test", "latest", "test/latest", "other/latest", "store/releases/test", "store/releases/test/v*/documents"]
+    "against",
+    ["test", "latest", "test/latest", "other/latest", "store/releases/test", "store/releases/test/v*/documents"],
 )
 def test_a_moving_release_is_refused(project, against):
     with pytest.raises(InputError, match=r"exact_dedup\.against: .* Name one version"):
@@ -144,11 +227,13 @@ def test_golden_output(project):
     """If this changes, raise the revision of the step that did."""
     project.write("data/a.jsonl", mixed_corpus())
     outcome = project.run(**ALL)
-    found = {
-        step: digest_of([info.digest for name, info in job.artifact.files.items() if name.endswith(".bin")])[:8]
-        for stage in STAGES
-        for step, (job,) in outcome.stage(stage).steps.items()
-        if step != stage
+    steps = ("exact_dedup.hashes", "near_dedup.signatures", "near_dedup.buckets", "span_dedup.hashes")
+    found = {step: [file.digest for file in jobs(outcome, step)[0].artifact.files.values()] for step in steps}
+    found["decisions"] = [[row["reason"], row["value"], row["cuts"]] for row in outcome.ledger]
+    assert {name: digest_of(value)[:8] for name, value in found.items()} == {
+        "exact_dedup.hashes": "c01cb97a",
+        "near_dedup.signatures": "095fdf44",
+        "near_dedup.buckets": "40dbf770",
+        "span_dedup.hashes": "392bf326",
+        "decisions": "98d90674",
     }
-    found["decisions"] = digest_of([[row["reason"], row["value"], row["cuts"]] for row in outcome.ledger])[:8]
-    assert found == {}

@@ -41,4 +41,4 @@ def dropped(outcome):
 
 
 def report(outcome, stage):
-    return outcome.stage(stage).reports[stage]
+    return outcome.stage(stage).reports[f"{stage}.report"]

@@ -28,11 +28,6 @@ class Reference:
     manifest: Input | None = None
     reading: Sequence[Step] = ()
 
-    @property
-    def names(self) -> Inputs:
-        """The inputs that name its documents and its version."""
-        return {"against_records": self.records, "against_manifest": self.manifest}
-
     def twin(self, step: Step, inputs: Inputs) -> list[Step]:
         """A per-shard step again, with a job for each of the reference's files."""
         split = "corpusmill.dedup.splits:by_file"

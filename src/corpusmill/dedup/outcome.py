@@ -1,4 +1,7 @@
-"""From the matches that partitions found to each shard's verdicts."""
+"""From the matches that partitions found to each shard's verdicts.
+
+A table of matches has the column `document`, the `names.NAMES` of what it matched, and its stage's evidence.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -11,81 +14,60 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpusmill.contract.stage import Job
-from corpusmill.contract.tables import Mask, read_table, shard_file
+from corpusmill.contract.tables import Mask, as_mask, shard_file
 from corpusmill.contract.verdicts import Verdicts
-from corpusmill.dedup.rows import ROW_BITS, ROW_MASK, Numbers, Rows, read_range, runs
-from corpusmill.dedup.splits import part_range
+from corpusmill.dedup.numbering import ROW_BITS, ROW_MASK, Numbers, places_by_label
+from corpusmill.dedup.sections import divide, read_sections, write_sections
+from corpusmill.dedup.splits import Layout
+from corpusmill.dedup.steps import Dropping
 
-MATCH = np.dtype([("document", "<i8"), ("keeper", "<i8"), ("similarity", "<f8")])
 
-
-def write_matches(folder: Path, matches: Rows) -> None:
-    matches.take(np.argsort(matches["document"], kind="stable")).tofile(folder / "matches.bin")
+def write_matches(folder: Path, layout: Layout, documents: Numbers, keepers: pa.Table, **evidence: Any) -> None:
+    matches = pa.table({"document": documents, **dict(zip(keepers.column_names, keepers, strict=True)), **evidence})
+    write_sections(folder / "matches.bin", divide(matches, layout.groups_of(documents), layout.groups))
 
 
 @dataclass(frozen=True)
 class ShardMatches:
     number: int
+    """Within the corpus."""
     verdicts: Verdicts
-    matches: Rows
-    keeper_uids: pa.Array
-    keeper_details: pa.Array
-    """Names a keeper in the reference, which the ledger does not hold. Null for the others."""
+    matches: pa.Table
 
     @property
     def rows(self) -> Numbers:
-        return np.asarray(self.matches["document"] & ROW_MASK)
+        return np.asarray(self.matches["document"]) & ROW_MASK
 
-    def drop(self, which: Numbers, stage: str, reason: str, **evidence: Any) -> None:
-        """Drop the documents of some matches, one match to a document. Evidence is one value, or one for each."""
+    def drop(self, which: Numbers, dropping: Dropping, **evidence: Any) -> None:
+        """Drop the documents of some matches, one match to a document, with a value of each evidence for each."""
+        if not len(which):
+            return
         place = np.full(len(self.verdicts.kept), -1)
         place[self.rows[which]] = np.arange(len(which))
         dropped: Mask = place >= 0
-        take = pa.array(place, mask=~dropped)
-        evidence |= {"duplicate_of": self.keeper_uids.take(which), "detail": self.keeper_details.take(which)}
-        columns = {
-            name: given if np.isscalar(given) else pa.array(given).take(take) for name, given in evidence.items()
-        }
-        outside = np.asarray(columns["detail"].is_valid())
-        self.verdicts.drop(dropped & outside, stage, f"{reason}_against", **columns)
-        self.verdicts.drop(dropped, stage, reason, **columns)
+        keepers = self.matches.take(which)
+        detail = pc.binary_join_element_wise(dropping.against or "", keepers["outside_id"], ": ")
+        named = pa.table({**evidence, "duplicate_of": keepers["uid"], "detail": detail})
+        columns = {name: named[name].take(pa.array(place, mask=~dropped)) for name in named.column_names}
+        outside = as_mask(columns["detail"].is_valid())
+        for rows, reason in ((outside, f"{dropping.reason}_against"), (dropped, dropping.reason)):
+            self.verdicts.drop(rows, dropping.stage, reason, limit=dropping.limit, **columns)
 
 
-def shard_matches(job: Job[Any], dtype: np.dtype[Any], against: str | None) -> Iterator[ShardMatches]:
-    """Each shard of a job from `by_shard_group`, with its matches in order of document."""
-    shards, first = part_range(job), len(job.inputs["against_records"])
-    wanted = range(first + shards.start, first + shards.stop)
-    matches = np.concatenate([read_range(path, dtype, "document", ROW_BITS, wanted) for path in job.paths("matches")])
-    matches = matches.take(np.argsort(matches["document"], kind="stable"))
-    keepers, places = np.unique(matches["keeper"], return_inverse=True)
-    uids, details = _name(keepers, job, against)
-    edges = np.searchsorted(matches["document"], np.arange(wanted.start, wanted.stop + 1) << ROW_BITS)
-    for number, start, stop in zip(shards, edges, edges[1:], strict=False):
-        verdicts, own = Verdicts.read(job.inputs["verdicts"][number].path), places[start:stop]
-        yield ShardMatches(number, verdicts, matches[start:stop], uids.take(own), details.take(own))
+def shard_matches(job: Job[Any]) -> Iterator[ShardMatches]:
+    """Each of the corpus's shards in the job's group."""
+    layout, verdicts = Layout.of(job), job.inputs["verdicts"]
+    first = max(layout.first_shard, layout.reference_shards)
+    matches = read_sections(job.inputs["matches"], layout.number)
+    places = places_by_label((np.asarray(matches["document"]) >> ROW_BITS) - first, len(verdicts))
+    for number, (blob, own) in enumerate(zip(verdicts, places, strict=True), start=first - layout.reference_shards):
+        yield ShardMatches(number, Verdicts.read(blob.path), matches.take(own))
 
 
-def drop_duplicates(
-    job: Job[Any], out: Path, stage: str, reason: str, limit: float, against: str | None
-) -> Counter[str]:
+def drop_duplicates(job: Job[Dropping], out: Path) -> Counter[str]:
     counts: Counter[str] = Counter()
-    for shard in shard_matches(job, MATCH, against):
-        similarity = np.ascontiguousarray(shard.matches["similarity"])
-        shard.drop(np.arange(len(similarity)), stage, reason, similarity=similarity, value=similarity, limit=limit)
+    for shard in shard_matches(job):
+        similarity = shard.matches["similarity"]
+        shard.drop(np.arange(len(similarity)), job.settings, similarity=similarity, value=similarity)
         counts.update(shard.verdicts.write(shard_file(out, "verdicts", shard.number)))
     return counts
-
-
-def _name(documents: Numbers, job: Job[Any], against: str | None) -> tuple[pa.Array, pa.Array]:
-    reference = job.inputs["against_records"]
-    records = [*reference, *job.inputs["records"]]
-    uids, details = [pa.array([], pa.string())], [pa.array([], pa.string())]
-    for shard, run in runs(documents >> ROW_BITS):
-        outside = shard < len(reference)
-        table = read_table(records[shard].path, ["uid", "id"] if outside else ["uid"]).take(documents[run] & ROW_MASK)
-        uids += table["uid"].chunks
-        if outside:
-            details += pc.binary_join_element_wise(against, pc.coalesce(table["id"], table["uid"]), ": ").chunks
-        else:
-            details.append(pa.nulls(len(table), pa.string()))
-    return pa.concat_arrays(uids), pa.concat_arrays(details)

@@ -1,54 +1,38 @@
-"""Finding equal keys across the corpus, one hash partition at a time. All three stages stand on this.
-
-A key is a row with the fields `high`, `low` and `row`. It stands for a document, a passage or a band of a signature.
-"""
+"""Finding the equal keys of a hash partition. All three stages stand on this."""
 
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import Mask
-from corpusmill.contract.verdicts import read_kept
 from corpusmill.dedup.bloom import BloomFilter
-from corpusmill.dedup.rows import ROW_BITS, Numbers, Rows, read_range
-from corpusmill.dedup.splits import part_range
+from corpusmill.dedup.keys import rows_of
+from corpusmill.dedup.names import NAMES
+from corpusmill.dedup.numbering import Numbers
+from corpusmill.dedup.sections import read_sections
+from corpusmill.dedup.splits import Layout
 from corpusmill.text.buffers import Hashes
 from corpusmill.text.hashing import mix
 from corpusmill.text.jit import inline, kernel
 
-_PREFIX_SHIFT = 48
-
-
-def write_keys(folder: Path, keys: Rows) -> None:
-    """Grouped by prefix, so that a partition is one slice of the file. Equal keys keep their order."""
-    order = np.argsort((keys["high"] >> np.uint64(_PREFIX_SHIFT)).astype(np.uint16), kind="stable")
-    keys.take(order).tofile(folder / "keys.bin")
+Slots = NDArray[np.int32]
 
 
 class Partition:
-    """A job's share of the keys of the reference and of all kept documents. Equal keys are in the corpus's order."""
+    """A job's share of the keys of the reference and of all kept documents, in the corpus's order."""
 
-    def __init__(self, job: Job[Any], dtype: np.dtype[Any]) -> None:
-        reference = job.paths("against_keys")
-        self.corpus_start = len(reference) << ROW_BITS
-        shards = [read_range(p, dtype, "high", _PREFIX_SHIFT, part_range(job)) for p in reference + job.paths("keys")]
-        for shard, verdicts in enumerate(job.paths("verdicts"), start=len(reference)):
-            shards[shard] = shards[shard].compress(read_kept(verdicts)[shards[shard]["row"]])
-        # As bytes, because NumPy joins structured arrays a field at a time.
-        self.keys = np.concatenate([keys.view(np.uint8) for keys in shards]).view(dtype)
-        self._ends = np.cumsum([len(keys) for keys in shards])
-
-    def documents(self, positions: Numbers) -> Numbers:
-        """The number of the document that each key comes from."""
-        shards = np.searchsorted(self._ends, positions, side="right")
-        return shards << ROW_BITS | self.keys["row"][positions]
+    def __init__(self, job: Job[Any]) -> None:
+        self._job, self.layout = job, Layout.of(job)
+        self.keys = read_sections(job.inputs["keys"], self.layout.number)
+        self.documents: Numbers = np.asarray(self.keys["document"])
 
     def repeats(self, false_positive_rate: float, *, chained: bool = False) -> tuple[Numbers, Numbers, Counter[str]]:
         """The positions of the keys that came before, where each came first (`chained`: last), and what it took."""
-        high, low = self.keys["high"], self.keys["low"]
+        high, low = np.asarray(self.keys["high"]), np.asarray(self.keys["low"])
         bloom = BloomFilter(len(high), false_positive_rate)
         hits = bloom.add(high, low)
         later, earlier = confirm(high, low, hits, chained=chained)
@@ -56,6 +40,14 @@ class Partition:
         counts = Counter(keys=len(high), false_hits=false_hits, bloom_bits=bloom.bits, bloom_bits_set=bloom.bits_set)
         counts["distinct_keys"] = len(high) - len(later)
         return later, earlier, counts
+
+    def in_corpus(self, positions: Numbers) -> Mask:
+        return self.documents[positions] >= self.layout.corpus_start
+
+    def names(self, positions: Numbers) -> pa.Table:
+        """Of the documents that these keys come from."""
+        names = read_sections(self._job.inputs["names"], self.layout.number)
+        return rows_of(names, self.documents[positions]).select(NAMES.names)
 
 
 def confirm(high: Hashes, low: Hashes, hits: Mask, *, chained: bool = False) -> tuple[Numbers, Numbers]:
@@ -68,7 +60,7 @@ def confirm(high: Hashes, low: Hashes, hits: Mask, *, chained: bool = False) -> 
 
 
 @inline
-def _slot(table: Rows, high: Hashes, low: Hashes, i: int) -> np.uint64:
+def _slot(table: Slots, high: Hashes, low: Hashes, i: int) -> np.uint64:
     mask = np.uint64(len(table) - 1)
     slot = mix(high[i] ^ np.uint64(low[i])) & mask
     while table[slot] >= 0 and (high[table[slot]] != high[i] or low[table[slot]] != low[i]):
@@ -78,7 +70,7 @@ def _slot(table: Rows, high: Hashes, low: Hashes, i: int) -> np.uint64:
 
 @kernel
 def _confirm(
-    high: Hashes, low: Hashes, hits: Mask, chained: bool, table: Rows, later: Numbers, earlier: Numbers
+    high: Hashes, low: Hashes, hits: Mask, chained: bool, table: Slots, later: Numbers, earlier: Numbers
 ) -> int:
     for i in range(len(high)):
         if hits[i]:

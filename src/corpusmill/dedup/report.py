@@ -10,12 +10,23 @@ import numpy as np
 
 from corpusmill.contract.stage import Job
 from corpusmill.dedup.bloom import BloomFilter
-from corpusmill.dedup.rows import Numbers
-from corpusmill.store.blob import digest_of
+from corpusmill.dedup.numbering import Numbers
+from corpusmill.dedup.steps import Filtering
 
 Report = dict[str, Any]
 
 _SIZE_CLASSES = {"2": 2, "3": 3, "4": 4, "5-9": 5, "10-99": 10, "100-999": 100, "1,000+": 1000}
+
+
+def report_repeats(job: Job[Filtering], out: Path) -> None:
+    """The whole report of a stage that finds equal hashes."""
+    settings, tally = job.settings, read_tallies(job)
+    write_report(
+        out,
+        describe_reference(job, settings.against),
+        describe_clusters(tally, settings.members),
+        _describe_bloom(tally, settings.false_positive_rate),
+    )
 
 
 def write_tally(folder: Path, counts: Mapping[str, int]) -> None:
@@ -48,7 +59,7 @@ def describe_clusters(tally: Counter[str], members: str) -> Report:
     }
 
 
-def describe_bloom(tally: Counter[str], false_positive_rate: float) -> Report:
+def _describe_bloom(tally: Counter[str], false_positive_rate: float) -> Report:
     bloom = {
         "items": tally["keys"],
         "bytes": tally["bloom_bits"] // 8,
@@ -70,7 +81,7 @@ def describe_reference(job: Job[Any], against: str | None) -> Report:
         return {}
     manifests = job.paths("against_manifest")
     version = json.loads(manifests[0].read_bytes()).get("name", against) if manifests else against
-    digest = digest_of([blob.digest for blob in job.inputs["against_records"]])
+    digest = job.part["against_digest"]
     return {"against": {"name": version, "digest": digest}, "summary": [f"Also compared against {version}."]}
 
 

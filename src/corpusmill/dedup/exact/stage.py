@@ -1,13 +1,11 @@
 """The `exact_dedup` stage."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from corpusmill.contract.graph import Corpus, Graph
 from corpusmill.contract.stage import Stage, Step
 from corpusmill.dedup.against import AgainstSettings, find_reference
-from corpusmill.dedup.steps import FalsePositiveRate, partition_step, verdict_step
-
-_WORK = "corpusmill.dedup.exact.documents"
+from corpusmill.dedup.steps import WORK, Dropping, Exchange, FalsePositiveRate, Filtering, outputs
 
 
 class ExactDedupSettings(AgainstSettings):
@@ -15,21 +13,17 @@ class ExactDedupSettings(AgainstSettings):
     """Sizes the Bloom filter. Its hits are confirmed, so this trades memory for time and never changes the result."""
 
 
-@dataclass(frozen=True)
-class Naming:
-    """What the ledger and the report say."""
-
-    against: str | None
-    false_positive_rate: float
-
-
 def declare(settings: ExactDedupSettings, corpus: Corpus, graph: Graph) -> Corpus:
     reference, rate = find_reference("exact_dedup", settings.against, graph), settings.false_positive_rate
-    hashes = Step("exact_dedup.hashes", f"{_WORK}:hash_documents", 1, per_shard=corpus.current_text)
+    hashes = Step("exact_dedup.hashes", f"{WORK}.exact.documents:hash_documents", 2, per_shard=corpus.current_text)
     twin = reference.twin(hashes, {"text": reference.text})
-    match = partition_step("exact_dedup.match", f"{_WORK}:match_documents", 1, rate, hashes, twin, corpus.verdicts)
-    found = {"matches": match.output("matches"), "tallies": match.output("tally")}
-    decide = verdict_step("exact_dedup", f"{_WORK}:decide", 1, Naming(reference.label, rate), corpus, reference, found)
+    exchange = Exchange(corpus, reference, hashes.output("hashes"), outputs(twin, "hashes"))
+    deal = exchange.deal_hashes("exact_dedup")
+    dealt = {"keys": deal.output("keys"), "names": deal.output("names")}
+    match = exchange.step("exact_dedup.match", "exact.documents:match_documents", 2, rate, "by_hash", dealt)
+    decide = exchange.drop_duplicates(Dropping("exact_dedup", "exact_duplicate", 1.0, reference.label), match)
+    filtering = Filtering("documents", rate, reference.label)
+    report = exchange.report("exact_dedup", "report:report_repeats", filtering, [match])
     doc = "Drops each document whose text an earlier one has, byte for byte."
-    graph.add(Stage("exact_dedup", doc, [*reference.reading, *twin, hashes, match, decide]))
+    graph.add(Stage("exact_dedup", doc, [*reference.reading, *twin, hashes, deal, match, decide, report]))
     return replace(corpus, verdicts=decide.output("verdicts"))

@@ -3,42 +3,45 @@
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from corpusmill.contract.stage import Job
-from corpusmill.contract.verdicts import read_kept
+from corpusmill.dedup.keys import group_shards, write_keys
 from corpusmill.dedup.near.banding import Banding
 from corpusmill.dedup.near.minhash import EMPTY, Signatures, read_signatures
-from corpusmill.dedup.repeats import Partition, write_keys
+from corpusmill.dedup.numbering import ROW_BITS, Numbers
+from corpusmill.dedup.repeats import Partition
 from corpusmill.dedup.report import write_tally
-from corpusmill.dedup.rows import Numbers, make_rows
 from corpusmill.text.buffers import Hashes
 from corpusmill.text.hashing import mix
 from corpusmill.text.jit import kernel
 
-KEY = np.dtype([("high", "<u8"), ("low", "<u2"), ("row", "<u4")])
-"""`high` is the hash of a band's values, and `low` says which band."""
 LINK = np.dtype([("document", "<i8"), ("previous", "<i8"), ("band", "<u2")])
 
 _FALSE_POSITIVE_RATE = 0.1  # There are many keys to a document, and a false hit costs less than more probes would.
 
 
-def band_shard(job: Job[Banding], out: Path) -> None:
-    bands, signatures = job.settings.bands, read_signatures(job.path("signatures"), job.settings.permutations)
-    wanted = (signatures[:, 0] != EMPTY) | (signatures[:, 1] != EMPTY)  # One shingle can give this value once.
-    for verdicts in job.paths("verdicts"):
-        wanted &= read_kept(verdicts)
-    rows = np.flatnonzero(wanted)
-    keys = np.empty((len(rows), bands), KEY)
-    keys["low"], keys["row"] = np.arange(bands), rows[:, None]
-    _hash_bands(signatures, rows, job.settings.rows, keys.ravel()["high"], bands)
-    write_keys(out, keys.ravel())
+def deal_bands(job: Job[Banding], out: Path) -> None:
+    """A key's `high` is the hash of a band's values, and its `low` says which band."""
+    banding, keys = job.settings, []
+    for shard, path, kept in group_shards(job, "signatures"):
+        signatures = read_signatures(path, banding.permutations)
+        signed = (signatures[:, 0] != EMPTY) | (signatures[:, 1] != EMPTY)  # One shingle can give this value once.
+        rows = np.flatnonzero(signed if kept is None else signed & kept)
+        hashes = np.empty(len(rows) * banding.bands, np.uint64)
+        _hash_bands(signatures, rows, banding.rows, hashes, banding.bands)
+        bands = np.tile(np.arange(banding.bands, dtype=np.uint16), len(rows))
+        keys.append(
+            pa.table({"high": hashes, "low": bands, "document": (shard << ROW_BITS | rows).repeat(banding.bands)})
+        )
+    write_keys(job, out, keys)
 
 
 def link_buckets(job: Job[None], out: Path) -> None:
-    partition = Partition(job, KEY)
+    partition = Partition(job)
     later, last, tally = partition.repeats(_FALSE_POSITIVE_RATE, chained=True)
-    documents, previous = partition.documents(later), partition.documents(last)
-    make_rows(LINK, document=documents, previous=previous, band=partition.keys["low"][later]).tofile(out / "links.bin")
+    links = partition.documents[later], partition.documents[last], np.asarray(partition.keys["low"])[later]
+    np.rec.fromarrays(links, LINK).tofile(out / "links.bin")
     write_tally(out, {"keys": tally["keys"]})
 
 

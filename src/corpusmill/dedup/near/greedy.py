@@ -14,23 +14,24 @@ from corpusmill.dedup.near.components import read_links
 from corpusmill.dedup.near.group_sets import GroupSets
 from corpusmill.dedup.near.sets import jaccard, similarity_bound
 from corpusmill.dedup.near.stage import Matching
-from corpusmill.dedup.outcome import MATCH, write_matches
+from corpusmill.dedup.numbering import Numbers
+from corpusmill.dedup.outcome import write_matches
 from corpusmill.dedup.report import cluster_counts, write_tally
-from corpusmill.dedup.rows import ROW_BITS, Numbers, make_rows
+from corpusmill.dedup.splits import Layout
 from corpusmill.text.buffers import Hashes, Offsets
 from corpusmill.text.jit import kernel
 
 
 def match_group(job: Job[Matching], out: Path) -> None:
-    settings, members = job.settings, np.fromfile(job.path("members"), np.int64)
+    settings, layout, members = job.settings, Layout.of(job), np.fromfile(job.path("members"), np.int64)
     chains = np.full((len(members), settings.banding.bands), -1, np.int32)
     for links in read_links(job):
         chains[np.searchsorted(members, links["document"]), links["band"]] = np.searchsorted(members, links["previous"])
     keepers, last_compared = np.full((2, len(members)), -1, np.int32)
     similarities, counts = np.zeros(len(members)), np.zeros(3, np.int64)
-    first = int(np.searchsorted(members, len(job.inputs["against_sets"]) << ROW_BITS))
+    first = int(np.searchsorted(members, layout.corpus_start))
     with tempfile.TemporaryFile(dir=out) as spill:
-        sets = GroupSets(job, members, spill)
+        sets = GroupSets(job.inputs["sets"], layout.number, members, spill)
         for words, block in sets.blocks(first):
             _match(
                 *(words, sets.offsets, sets.sizes, chains, block.start, block.stop),
@@ -38,12 +39,9 @@ def match_group(job: Job[Matching], out: Path) -> None:
                 *(keepers, similarities, last_compared, counts),
             )
     dropped = np.flatnonzero(keepers >= 0)
-    matches = make_rows(
-        MATCH, document=members[dropped], keeper=members[keepers[dropped]], similarity=similarities[dropped]
-    )
-    write_matches(out, matches)
+    write_matches(out, layout, members[dropped], sets.names.take(keepers[dropped]), similarity=similarities[dropped])
     tally = dict(zip(("candidate_pairs", "exact_comparisons", "capped_documents"), counts.tolist(), strict=True))
-    write_tally(out, {**tally, **cluster_counts(matches["keeper"])})
+    write_tally(out, {**tally, **cluster_counts(members[keepers[dropped]])})
 
 
 @kernel

@@ -11,7 +11,6 @@ from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import read_text
 from corpusmill.dedup.near.shingles import batches, shingles
 from corpusmill.dedup.near.stage import Signing
-from corpusmill.dedup.rows import map_rows
 from corpusmill.text.buffers import Hashes, Offsets
 from corpusmill.text.jit import inline, kernel
 
@@ -29,7 +28,7 @@ def sign_shard(job: Job[Signing], out: Path) -> None:
 
 
 def read_signatures(path: Path, permutations: int) -> Signatures:
-    return map_rows(path, np.uint32).reshape(-1, permutations)
+    return np.fromfile(path, np.uint32).reshape(-1, permutations)
 
 
 def signatures(texts: pa.Array, signing: Signing) -> Signatures:

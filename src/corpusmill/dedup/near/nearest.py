@@ -13,7 +13,7 @@ from corpusmill.dedup.near.minhash import Signatures, read_signatures, signature
 from corpusmill.dedup.near.sets import jaccard, shingle_sets
 from corpusmill.dedup.near.shingles import batches, shingles
 from corpusmill.dedup.near.stage import Shingling, Signing
-from corpusmill.dedup.rows import ROW_BITS, ROW_MASK, Numbers, runs
+from corpusmill.dedup.numbering import ROW_BITS, ROW_MASK, Numbers, runs
 from corpusmill.text.buffers import Hashes
 from corpusmill.text.jit import kernel
 

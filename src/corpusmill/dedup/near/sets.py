@@ -12,24 +12,33 @@ import pyarrow as pa
 
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import read_text
+from corpusmill.dedup.names import read_names
+from corpusmill.dedup.near.components import CANDIDATE
 from corpusmill.dedup.near.shingles import batches, shingles
 from corpusmill.dedup.near.stage import Shingling
-from corpusmill.dedup.rows import Numbers, make_rows
+from corpusmill.dedup.numbering import Numbers
+from corpusmill.dedup.sections import divide, write_sections
 from corpusmill.text.buffers import Hashes, Offsets
 from corpusmill.text.jit import inline, kernel
 
-INDEX = np.dtype([("row", "<i8"), ("words", "<i8"), ("size", "<i8")])
-"""For each set of a file, in order: its document, the words that it takes up and how many hashes it has."""
-
 
 def gather_sets(job: Job[Shingling], out: Path) -> None:
-    rows = np.fromfile(job.path("candidates"), np.int64)
-    with (out / "sets.bin").open("wb") as sets, (out / "index.bin").open("wb") as index:
-        for texts in batches(read_text(job), rows) if len(rows) else ():
-            words, lengths, sizes = shingle_sets(texts, job.settings)
-            sets.write(words.data)
-            index.write(make_rows(INDEX, row=rows[: len(texts)], words=lengths, size=sizes).tobytes())
-            rows = rows[len(texts) :]
+    """A section for each group of candidates: their names, their stored sets (`words`) and those sets' sizes."""
+    candidates, sections = np.fromfile(job.path("candidates"), CANDIDATE), None
+    if len(candidates):
+        rows, groups = candidates["row"], candidates["group"]
+        sets = pa.concat_tables(_set_table(texts, job.settings) for texts in batches(read_text(job), rows))
+        names = next(read_names(job)).take(rows)
+        table = pa.table([*sets, *names], [*sets.column_names, *names.column_names])
+        sections = divide(table, groups, groups.max() + 1)
+    write_sections(out / "sets.bin", sections or ())
+
+
+def _set_table(texts: pa.Array, shingling: Shingling) -> pa.Table:
+    words, lengths, sizes = shingle_sets(texts, shingling)
+    ends = np.concatenate(([0], np.cumsum(lengths))) * words.itemsize
+    stored = pa.Array.from_buffers(pa.large_binary(), len(sizes), [None, pa.py_buffer(ends), pa.py_buffer(words)])
+    return pa.table({"words": stored, "size": sizes})
 
 
 def shingle_sets(texts: pa.Array, shingling: Shingling) -> tuple[Hashes, Numbers, Numbers]:

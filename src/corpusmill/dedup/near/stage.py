@@ -10,9 +10,8 @@ from corpusmill.contract.graph import Corpus, Graph
 from corpusmill.contract.stage import Stage, Step
 from corpusmill.dedup.against import AgainstSettings, find_reference
 from corpusmill.dedup.near.banding import PERMUTATIONS, Banding
-from corpusmill.dedup.steps import SPLITS, outputs, partition_step, verdict_step
+from corpusmill.dedup.steps import WORK, Dropping, Exchange, outputs
 
-_WORK = "corpusmill.dedup.near"
 _MAX_PERMUTATIONS = 16_384
 _MIN_RECALL = 0.5
 
@@ -83,35 +82,28 @@ def declare(settings: NearDedupSettings, corpus: Corpus, graph: Graph) -> Corpus
     reference, signing = find_reference("near_dedup", settings.against, graph), settings.signing
     matching = Matching(settings.threshold, settings.banding, settings.max_bucket_comparisons, reference.label)
 
-    sign = Step(SIGNATURES, f"{_WORK}.minhash:sign_shard", 1, signing, per_shard=corpus.current_text)
+    sign = Step(SIGNATURES, f"{WORK}.near.minhash:sign_shard", 1, signing, per_shard=corpus.current_text)
     sign_twin = reference.twin(sign, {"text": reference.text})
-    signed = {"signatures": sign.output("signatures"), "verdicts": corpus.verdicts}
-    band = Step("near_dedup.bands", f"{_WORK}.buckets:band_shard", 1, matching.banding, per_shard=signed)
-    band_twin = reference.twin(band, {"signatures": outputs(sign_twin, "signatures")})
-    link = partition_step("near_dedup.buckets", f"{_WORK}.buckets:link_buckets", 1, None, band, band_twin, None)
-    linked = {
-        "links": link.output("links"),
-        "against_signatures": outputs(sign_twin, "signatures"),
-        "signatures": sign.output("signatures"),
-    }
-    group = Step("near_dedup.components", f"{_WORK}.components:group_links", 1, signing.permutations, shared=linked)
+    exchange = Exchange(corpus, reference, sign.output("signatures"), outputs(sign_twin, "signatures"))
+    signed = {"signatures": exchange.files, "against_signatures": exchange.against_files, "verdicts": corpus.verdicts}
+    band = exchange.step("near_dedup.bands", "near.buckets:deal_bands", 2, matching.banding, "by_shard_group", signed)
+    keys = {"keys": band.output("keys")}
+    link = exchange.step("near_dedup.buckets", "near.buckets:link_buckets", 2, None, "by_hash", keys)
+    links, length = {"links": link.output("links")}, signing.permutations
+    group = exchange.step("near_dedup.components", "near.components:group_links", 2, length, "with_sizes", links)
 
-    candidates = {**corpus.current_text, "candidates": group.output("candidates")}
-    gather = Step("near_dedup.shingles", f"{_WORK}.sets:gather_sets", 1, signing.shingling, per_shard=candidates)
-    gather_twin = reference.twin(gather, {"text": reference.text, "candidates": group.output("against_candidates")})
-    gathered = {
-        "members": group.output("members"),
-        "links": group.output("links"),
-        "against_sets": outputs(gather_twin, "sets"),
-        "sets": gather.output("sets"),
-        "index": outputs([*gather_twin, gather], "index"),
-    }
-    split = f"{SPLITS}:by_component_group"
-    match = Step("near_dedup.match", f"{_WORK}.greedy:match_group", 1, matching, shared=gathered, split=split)
-    found = {"matches": match.output("matches"), "tallies": outputs([link, match], "tally")}
-    decide = verdict_step("near_dedup", f"{_WORK}.verdicts:decide", 1, matching, corpus, reference, found)
+    ours = {**corpus.current_text, "records": corpus.records, "candidates": group.output("candidates")}
+    gather = Step("near_dedup.shingles", f"{WORK}.near.sets:gather_sets", 2, signing.shingling, per_shard=ours)
+    theirs = {"text": reference.text, "against_records": reference.records}
+    gather_twin = reference.twin(gather, {**theirs, "candidates": group.output("against_candidates")})
+    sets = outputs([*gather_twin, gather], "sets")
+    grouped = {"members": group.output("members"), "links": group.output("links"), "sets": sets}
+    match = exchange.step("near_dedup.match", "near.greedy:match_group", 2, matching, "by_component_group", grouped)
+    dropping = Dropping("near_dedup", "near_duplicate", settings.threshold, reference.label)
+    decide = exchange.drop_duplicates(dropping, match)
+    report = exchange.report("near_dedup", "near.report:report_search", matching, [link, match])
 
-    steps = [*reference.reading, *sign_twin, sign, *band_twin, band, link, group, *gather_twin, gather, match, decide]
+    steps = [*reference.reading, *sign_twin, sign, band, link, group, *gather_twin, gather, match, decide, report]
     doc = "Drops each document that shares most of its shingles with an earlier, kept one, by exact Jaccard similarity."
     graph.add(Stage("near_dedup", doc, steps))
     return replace(corpus, verdicts=decide.output("verdicts"))

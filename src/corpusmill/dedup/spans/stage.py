@@ -8,9 +8,7 @@ from pydantic import Field
 from corpusmill.contract.graph import Corpus, Graph
 from corpusmill.contract.stage import Stage, Step
 from corpusmill.dedup.against import AgainstSettings, find_reference
-from corpusmill.dedup.steps import FalsePositiveRate, partition_step, verdict_step
-
-_WORK = "corpusmill.dedup.spans.cuts"
+from corpusmill.dedup.steps import WORK, Dropping, Exchange, FalsePositiveRate, Filtering, outputs
 
 
 class SpanDedupSettings(AgainstSettings):
@@ -43,22 +41,25 @@ class Finding:
 @dataclass(frozen=True)
 class Cutting:
     reason: str
-    min_bytes: int
-    """It is also the shortest passage, so a document that holds the one kept copy of a paragraph is never dropped."""
-    against: str | None
-    false_positive_rate: float
+    dropping: Dropping
+    """Its limit is also the shortest passage, so the one kept copy of a paragraph never goes with its document."""
 
 
 def declare(settings: SpanDedupSettings, corpus: Corpus, graph: Graph) -> Corpus:
     reference, rate = find_reference("span_dedup", settings.against, graph), settings.false_positive_rate
     passages = Passages(settings.unit, settings.sentences, settings.min_bytes)
-    hashes = Step("span_dedup.hashes", f"{_WORK}:hash_shard", 1, passages, per_shard=corpus.current_text)
+    hashes = Step("span_dedup.hashes", f"{WORK}.spans.cuts:hash_shard", 2, passages, per_shard=corpus.current_text)
     twin = reference.twin(hashes, {"text": reference.text})
-    finding = Finding(settings.keep, rate)
-    match = partition_step("span_dedup.match", f"{_WORK}:match_passages", 1, finding, hashes, twin, corpus.verdicts)
-    found = {"matches": match.output("matches"), "tallies": match.output("tally"), "lengths": hashes.output("lengths")}
-    cutting = Cutting(f"repeated_{settings.unit}", settings.min_bytes, reference.label, rate)
-    decide = verdict_step("span_dedup", f"{_WORK}:decide", 1, cutting, corpus, reference, found)
+    exchange = Exchange(corpus, reference, hashes.output("hashes"), outputs(twin, "hashes"))
+    deal = exchange.deal_hashes("span_dedup")
+    dealt, finding = {"keys": deal.output("keys"), "names": deal.output("names")}, Finding(settings.keep, rate)
+    match = exchange.step("span_dedup.match", "spans.cuts:match_passages", 2, finding, "by_hash", dealt)
+    dropping = Dropping("span_dedup", "too_short_after_cuts", settings.min_bytes, reference.label)
+    cutting = Cutting(f"repeated_{settings.unit}", dropping)
+    found = {"matches": match.output("matches"), "places": hashes.output("places"), "verdicts": corpus.verdicts}
+    decide = exchange.step("span_dedup", "spans.cuts:decide", 2, cutting, "by_corpus_group", found)
+    filtering = Filtering("copies of a passage", rate, reference.label)
+    report = exchange.report("span_dedup", "report:report_repeats", filtering, [match])
     doc = "Cuts passages of prose that appear more than once, and drops documents that have little else."
-    graph.add(Stage("span_dedup", doc, [*reference.reading, *twin, hashes, match, decide]))
+    graph.add(Stage("span_dedup", doc, [*reference.reading, *twin, hashes, deal, match, decide, report]))
     return replace(corpus, verdicts=decide.output("verdicts"), cuts=(*corpus.cuts, decide.output("cuts")))

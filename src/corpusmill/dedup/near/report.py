@@ -1,4 +1,4 @@
-"""The stage's verdicts and its report."""
+"""The stage's report."""
 
 from collections import Counter
 from pathlib import Path
@@ -6,21 +6,16 @@ from pathlib import Path
 from corpusmill.contract.stage import Job
 from corpusmill.dedup import report
 from corpusmill.dedup.near.stage import Matching
-from corpusmill.dedup.outcome import drop_duplicates
-from corpusmill.dedup.splits import part_range
 
 
-def decide(job: Job[Matching], out: Path) -> Counter[str]:
-    settings = job.settings
-    if part_range(job).start == 0:
-        tally = report.read_tallies(job)
-        report.write_report(
-            out,
-            report.describe_reference(job, settings.against),
-            _describe_search(settings, tally),
-            report.describe_clusters(tally, "documents"),
-        )
-    return drop_duplicates(job, out, "near_dedup", "near_duplicate", settings.threshold, settings.against)
+def report_search(job: Job[Matching], out: Path) -> None:
+    tally = report.read_tallies(job)
+    report.write_report(
+        out,
+        report.describe_reference(job, job.settings.against),
+        _describe_search(job.settings, tally),
+        report.describe_clusters(tally, "documents"),
+    )
 
 
 def _describe_search(settings: Matching, tally: Counter[str]) -> report.Report:
