@@ -43,6 +43,7 @@ def test_a_failed_gate_publishes_nothing_and_its_documents_can_be_examined(proje
     assert "Nothing is published" in cli("releases", "recipe.yaml")
     explained = cli("explain", "recipe.yaml", "wiki-1")
     assert "data/a.jsonl:1" in explained
+    assert "which did not reach a release" in explained
     assert "\\x1b[2J {{ 7 * 7 }} [red]" in explained
     cli("report", "recipe.yaml", "--out", "report.html")
     page = Path("report.html").read_text()
@@ -68,6 +69,16 @@ def test_init_writes_a_recipe_that_runs(project, cli, field):
     result = json.loads(cli("run", "my corpus/recipe.yaml", "--json"))
     assert (result["release"], result["stages"][-1]["documents_out"]) == ("my-corpus/v1", 2)
     assert "exists already" in cli("init", "my corpus", "--source", "my files", status=2)
+
+
+@pytest.mark.parametrize("source", [".", "**"])
+def test_init_in_the_folder_of_the_data_leaves_out_the_recipe_and_other_strays(project, cli, source):
+    project.write("2026/a.jsonl", [prose(1)])
+    Path("b.txt").write_text(prose(2))
+    Path("fetch.py").write_text("print()")
+    assert "Left out 1 of no known format, such as fetch.py" in cli("init", ".", "--source", source)
+    result = json.loads(cli("run", "recipe.yaml", "--json"))
+    assert pq.read_table(Path(result["path"], "documents"))["text"].to_pylist() == [prose(1), prose(2)]
 
 
 def test_init_notices_a_glob_that_the_shell_expanded(cli):

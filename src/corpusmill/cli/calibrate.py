@@ -39,7 +39,7 @@ def calibrate(
         raise InputError("Give one number as --threshold, or a share as --keep, and not both.")
     if keep is not None and not keep > 0:
         raise InputError("--keep must be above 0.")
-    shards = Shards(last_run(recipe))
+    shards = Shards(last_run(recipe, curating=True))
     if score is None:
         print("\n".join(numeric_scores(shards)) or "The last run has no scores.")
         return

@@ -23,7 +23,8 @@ def explain(
 
     if (document is None) == (like is None):
         raise InputError("Name one document, or give --like TEXT.")
-    shards = Shards(last_run(recipe, release))
+    shards = Shards(last_run(recipe, release, curating=True))
+    print(f"{explaining.run_heading(shards.run)}\n")
     text_limit = sys.maxsize if full else 1500
     if like is not None:
         nearest = explaining.nearest(shards, like, limit)

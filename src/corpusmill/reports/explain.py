@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from corpusmill.contract.stage import Output
 from corpusmill.contract.tables import RECORDS, read_column
 from corpusmill.contract.verdicts import VERDICTS
+from corpusmill.pipeline.run import Run
 from corpusmill.reports.shards import Shards
 from corpusmill.text.display import aligned, shortened, visible
 
@@ -129,6 +130,13 @@ def nearest(shards: Shards, text: str, count: int) -> list[tuple[float, Explanat
     places = [Shard(path, [own[i] for own in cuts], signatures[i]) for i, path in enumerate(texts)]
     found = nearest_documents(text, places, count, signed.signing if signed else None)
     return [(neighbour.similarity, explain(shards, neighbour.shard, neighbour.row)) for neighbour in found]
+
+
+def run_heading(run: Run) -> str:
+    """The last run may be a trial, or may have stopped before the stage that would drop a document."""
+    release = run.result("release") if "release" in run.stages else None
+    outcome = f"gave {release.published}" if release and release.published else "did not reach a release"
+    return f"In the run of {run.record.started:%Y-%m-%d %H:%M} UTC, which {outcome}:"
 
 
 def as_text(explanation: Explanation, text_limit: int) -> str:

@@ -16,8 +16,11 @@ from corpusmill.store.blob import Blob
 from corpusmill.text.display import command
 
 
-def last_run(recipe_file: Path, version: str | None = None) -> Run:
-    """The recipe's newest run in which any stage has ended, passed or failed; or the run that made a version."""
+def last_run(recipe_file: Path, version: str | None = None, *, curating: bool = False) -> Run:
+    """The recipe's newest run in which any stage has ended, passed or failed; or the run that made a version.
+
+    `curating` passes over runs that only trained on an earlier release.
+    """
     versions = open_versions(recipe_file)
     if version:
         manifest = versions.require(version, "--release")
@@ -25,7 +28,7 @@ def last_run(recipe_file: Path, version: str | None = None) -> Run:
             return run
         raise InputError(f"The store no longer holds the run that made {manifest.name}. Its ledger is still there.")
     for run in Run.history(versions.store, versions.recipe_name):
-        if run.results():
+        if run.results() and not (curating and run.record.options.from_release):
             return run
     raise InputError(f"{versions.recipe_name} has not run yet. Start it with `{command('run', recipe_file)}`.")
 

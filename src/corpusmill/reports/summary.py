@@ -4,7 +4,7 @@ from typing import Any
 
 from corpusmill.pipeline.results import StageResult
 from corpusmill.pipeline.run import Run
-from corpusmill.text.display import aligned, command, visible
+from corpusmill.text.display import aligned, command, shortened, visible
 
 
 def stage_summary(run: Run, result: StageResult) -> str:
@@ -24,7 +24,7 @@ def stage_summary(run: Run, result: StageResult) -> str:
         facts.append(f"all {result.shards_reused:,} reused")
     details = aligned([(f"dropped {reason}", f"{count:,}") for reason, count in result.drops.items()], right=[1])
     details += [line for report in result.reports.values() for line in summary_lines(report)]
-    details += [f"computed {change}" for change in result.changes[:8]]
+    details += [f"computed {shortened(change, 200)}" for change in result.changes[:8]]
     details += [f"{approval.of} accepted by {approval.by}: {approval.reason}" for approval in result.overruled]
     if result.published:
         news = "published" if result.newly_published else "nothing new, so still"
