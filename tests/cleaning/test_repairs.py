@@ -38,6 +38,7 @@ REPAIRED = {
         ("one\rtwo\x0cthree\u2028four", "one\ntwo\nthree\nfour"),
         ("\x1b[1;31mfailed\x1b[0m twice", "failed twice"),
         ("\x93quoted\x94", "“quoted”"),
+        ("lots 1\x80\x9312 at 5 \x80", "lots 1–12 at 5 €"),
         ("if x:\r\n    y = 1\r\n", "if x:\n    y = 1\n"),
     ],
     "invisible_characters": [("\ufeffhy\xadphen\u200bated\u200e", "hyphenated"), ("中\u200b文", "中文")],

@@ -24,6 +24,8 @@ LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECO
         LINES.replace("null", "NaN"),
         "\n".join(map(json.dumps, RECORDS)),
         json.dumps(RECORDS),
+        json.dumps({"version": 2, "tags": ["a"], "data": RECORDS}),
+        json.dumps({"data": RECORDS}, indent=2),
         "\ufeff" + json.dumps(RECORDS, indent=2).replace("\n", "\r\n"),
         "\n".join(json.dumps(record, indent=2) for record in RECORDS),
     ],
@@ -64,6 +66,23 @@ def test_ids_are_strings_and_may_be_nested(read):
     assert [row.id for row in rows] == ["0", "0", "12345678901234567890123", "1.5", None, None, None, "007"]
     (row,) = read("a.jsonl", '{"text": "t", "m": {"k": 7, "u": "http://a.test"}}', id_field="m.k", url_field="m.u")
     assert (row.id, row.url) == ("7", "http://a.test")
+
+
+def test_a_list_is_not_unwrapped_where_that_would_be_a_guess(read):
+    assert outcomes(read("a.json", json.dumps({"train": RECORDS, "test": RECORDS}))) == ["missing_text"]
+    assert outcomes(read("a.json", json.dumps({"text": "post", "replies": RECORDS}))) == ["post"]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("```json", "it starts with '`'"),
+        ("// note", "it starts with '/'"),
+        ('{"text": "a", }', "a comma stands before"),
+    ],
+)
+def test_a_line_that_is_not_json_says_why(read, line, cause):
+    assert cause in read("a.jsonl", f"{line}\n{LINES}")[0].detail
 
 
 def test_a_missing_field_names_those_that_are_there(read):

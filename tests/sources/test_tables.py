@@ -135,3 +135,10 @@ cells = st.text(' ab,;"\t|\n水', max_size=8)
 def test_what_a_csv_writer_wrote_comes_back(read, pairs, separator):
     csv.writer(file := io.StringIO(), delimiter=separator).writerows([("text", "note"), *pairs])
     assert [(row.text, row.metadata["note"]) for row in read("a.csv", file.getvalue())] == pairs
+
+
+def test_a_row_of_data_is_not_taken_for_the_header(read):
+    table = "key,kind,body\nk1,text,The mill turns.\nk2,image,A wheel.\n"
+    with pytest.raises(InputError, match="The file starts: key,kind,body"):
+        read("a.csv", table)
+    assert outcomes(read("a.csv", f"Mills, wheels,\n{table}", text_field=("body",))) == ["The mill turns.", "A wheel."]

@@ -32,6 +32,7 @@ from tests.support import real_path
         ("{{Infobox\n|a=b\n|}}\n[[File:a.jpg|thumb|A [[b]]]]\nText<!-- {{ -->\n[[分类:磨]]\n[[fr:Moulin]]", "Text"),
         ("[[:Category:Mills|Mills]] and [[Grain: A Story]]", "Mills and Grain: A Story"),
         ("Before\n{|\n|a\n{|\n|b\n|}\n|c\n|}\nAfter", "Before\n\nAfter"),
+        ("Before\0 and after", "Before and after"),
         ("{|\n|a\n{{end}}\n==Next==\nKept", "Next\n\nKept"),
         ("A\n==Empty==\n{{x}}\n==B==\n===C===\n* d\n# e\n==References==\n===Books===\nf", "A\n\nB\n\nC\n\nd\ne"),
         ("<math>f''(x)</math> <nowiki>[[a]]<!--b--></nowiki>", "$f''(x)$ [[a]]<!--b-->"),
@@ -56,7 +57,9 @@ def test_any_markup_gives_valid_text_and_keeps_what_came_before(markup):
 
 @pytest.mark.parametrize("opening", ["{{a|", "[[a|", "[http://a.test ", "<span>", "<ref "])
 def test_a_flood_of_unclosed_markup_is_refused(read, opening):
-    assert outcomes(read("a.wiki", opening * 50_000)) == ["too_deep"]
+    closings = "}}]]</b>" * 50_000
+    for page in (opening * 50_000, closings + opening * 50_000, opening * 50_000 + closings):
+        assert outcomes(read("a.wiki", page)) == ["too_deep"]
 
 
 def page(title, *revisions, namespace=0, extra=""):

@@ -27,7 +27,8 @@ _is_about_punctuation = finder(
     rf"|arguments?|syntax)\b|(?:[括引逗分顿頓冒问問]|[书書]名)[号號弧]|符[号號]{HERE}|[标標][点點]|字符串|空格"
 )
 _is_about_code = finder(
-    rf"[运運]算[符子]|[调調]用|元[组組]|函[数數式]|[参參][数數]|\b(?:def|fn|func|sub|void|int) \w+ {HERE}|{HERE}(?::$| ?\{{)"
+    rf"[运運]算[符子]|[调調]用|元[组組]|函[数數式]|[参參][数數]"
+    rf"|\b(?:def|fn|func|sub|void|int) \w+ {HERE}|{HERE}(?::$| ?\{{)"
 )
 _is_question = finder(rf"(?:下列|哪|填).{{0,30}}{HERE}|{HERE} *[？?]|[？?=＝] *{HERE}")
 _ends_question = finder(rf"^.{{0,50}}[是为為有于於括指]{HERE} *[。.]? *$")

@@ -18,12 +18,14 @@ _INVISIBLE = "\xad\u200b\u2060\ufeff\ufffe\uffff"
 _DIRECTION_MARKS = "\u200e\u200f\u202a-\u202e\u2066-\u2069"
 _RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
 
-_CONTROL = re.compile(rf"[{_CONTROLS}](?:(?<=\x1b)\[[0-9;?]{{0,40}}[A-Za-z])?")  # with a terminal's colour code
+# With the rest of a terminal's colour code, or of UTF-8 punctuation that lost its first byte.
+_CONTROL = re.compile(rf"[{_CONTROLS}](?:(?<=\x1b)\[[0-9;?]{{0,40}}[A-Za-z]|(?<=\x80)[\x90-\x9e])?")
 _REPLACEMENTS = {
     **dict.fromkeys(_LINE_BREAKS, "\n"),
     **dict.fromkeys("\x1c\x1d\x1e\x1f", " "),
     # In real text a C1 control is Windows-1252 punctuation that was read as Latin-1.
     **{chr(byte): bytes([byte]).decode("cp1252", "ignore") for byte in range(0x80, 0xA0)},
+    **{f"\x80{chr(byte)}": bytes([0xE2, 0x80, byte]).decode() for byte in range(0x90, 0x9F)},
 }
 # Thai, Lao, Burmese and Khmer mark the ends of words with a zero-width space.
 _ZERO_WIDTH_SPACE = re.compile("\u200b(?<![\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]\u200b)")

@@ -44,13 +44,18 @@ def read_delimited(file: io.BufferedReader, reading: Reading) -> Records:
 def _find_header(top: list[tuple[int, str]], reading: Reading) -> _Header:
     """The first line that names the text columns. That also settles the separator, and skips a title above it."""
     wanted = {field.casefold() for field in reading.text_field}
+    tables: set[tuple[str, int]] = set()
     for number, line in top:
         candidates = []
         for separator in _SEPARATORS[str(reading.format)]:
             padded = line.count(separator) == line.count(f"{separator} ") > 0
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=padded), [])
-            if wanted <= {cell.strip().casefold() for cell in cells}:
+            filled = [cell.strip().casefold() for cell in cells if cell.strip()]
+            if wanted <= set(filled) and (separator, len(cells)) not in tables:
                 candidates.append(_Header(number, cells, separator, padded))
+            # A title is no full row of cells. Below one, a row that holds the name, such as "article", is data.
+            if len(filled) >= max(len(cells) - 1, 3):
+                tables.add((separator, len(cells)))
         if candidates:
             return max(candidates, key=lambda header: len(header.cells))
     first = next((line.strip() for _, line in top if not line.isspace()), "")

@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from itertools import count
+from itertools import chain, count, islice
 
 import msgspec
 
@@ -30,8 +30,22 @@ _TOLERANT = json.JSONDecoder(strict=False)
 
 def read_json(file: io.BufferedReader, reading: Reading) -> Records:
     if _SPANS_LINES.match(file.peek()[:4096].decode(reading.encoding, "replace")):
-        return _values(_Window(as_text(file, reading.encoding)))
-    return _lines(file, reading.encoding)
+        records = _values(_Window(as_text(file, reading.encoding)))
+    else:
+        records = _lines(file, reading.encoding)
+    start = list(islice(records, 2))
+    if len(start) == 1 and (items := _wrapped_items(start[0][1], reading.text_field[0].partition(".")[0])):
+        return enumerate(map(_as_record, items), 1)
+    return chain(start, records)
+
+
+def _wrapped_items(whole: Fields | NoDocument, field: str) -> list[object] | None:
+    """The records of a file such as `{"version": 2, "data": [...]}`, where just one list can be meant."""
+    if isinstance(whole, NoDocument) or field in whole:
+        return None
+    lists = (value for value in whole.values() if isinstance(value, list) and value)
+    meant = [items for items in lists if isinstance(items[0], dict) and field in items[0]]
+    return meant[0] if len(meant) == 1 else None
 
 
 def _lines(file: io.BufferedReader, encoding: str) -> Records:
@@ -53,12 +67,22 @@ def _unusual_line(line: bytes, encoding: str) -> Fields | NoDocument:
     except UnicodeError:
         return undecodable(encoding)
     except json.JSONDecodeError as error:
-        cause = "each record needs a line of its own, ended by LF or CRLF" if error.msg == "Extra data" else error.msg
-        return NoDocument("invalid_json", f"it is not JSON at column {error.colno}: {cause.removesuffix(' at')}")
+        return NoDocument("invalid_json", f"it is not JSON at column {error.colno}: {_cause(error)}")
     except ValueError:
         return NoDocument("invalid_json", "it holds a number that is too long to read")
     except RecursionError:
         return too_deep()
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    """It quotes one character at most, since the ledger is released unmasked."""
+    if not error.doc.lstrip().startswith("{"):
+        return f"it starts with {error.doc.lstrip()[:1]!r}, and a record starts with '{{'"
+    if error.msg == "Extra data":
+        return "each record needs a line of its own, ended by LF or CRLF"
+    if error.doc[: error.pos].rstrip().endswith(",") and error.doc[error.pos :].startswith(("}", "]")):
+        return "a comma stands before a closing bracket"
+    return error.msg.removesuffix(" at")
 
 
 def _as_record(value: object) -> Fields | NoDocument:

@@ -11,7 +11,7 @@ from corpusmill.sources.records import NoDocument
 from corpusmill.sources.wiki.templates import Arguments, superscript, template_for
 
 MAX_WIKITEXT_CHARACTERS = 10_000_000  # MediaWiki saves no page over 2 MB.
-MAX_UNCLOSED = 500  # The parser reads to the end of the page for each one.
+MAX_OPEN = 500  # The parser reads to the end of the page for each one that never closes.
 
 # Two noncharacters. One stands where something was left out, so that only punctuation orphaned there is tidied.
 _GAP, _HEADING = "\ufdd0", "\ufdd1"
@@ -46,7 +46,8 @@ _COMMENT_OR_TAG = re.compile(
     r"(?:[^<]++|<(?!/?(?P=name)\b))*+</(?P=name)\s*>)",
     re.DOTALL | re.IGNORECASE,
 )
-_OPENING_TAG = re.compile(r"<(?!(?:br|hr|li|dd|dt)\b|[^<>]*/>)[a-z]", re.IGNORECASE)
+# Each has a group that holds the opening, and is empty for the closing.
+_PAIRS = (r"(\{\{)|\}\}", r"(\[)|\]", r"(?i)<(?:(?!(?:br|hr|li|dd|dt)\b|[^<>]*/>)([a-z])|/)")
 _TABLE_EDGE = re.compile(r"\n[ \t:]*+(\{\||\|\}(?!\})|(?==))")
 _EMPHASIS_OR_SWITCH = re.compile(r"'{5}|'''(?!')|''(?!')|__(?:NO|FORCE)?(?:TOC|EDITSECTION|GALLERY|TC|CC|INDEX)__")
 _UNUSABLE = re.compile(f"[\ud800-\udfff{_GAP}{_HEADING}]")
@@ -68,9 +69,10 @@ def plain_text(wikitext: str, hidden_namespaces: Collection[str] = (), title: st
         raise NoDocument("too_large", f"it has more than {MAX_WIKITEXT_CHARACTERS:,} characters of wikitext")
     # References and tables are most of a page's markup, and hold most of the mistakes that derail the parser.
     wikitext = _COMMENT_OR_TAG.sub(lambda found: found[0] if found["verbatim"] else "", f"\n{wikitext}\n")
+    wikitext = wikitext.replace("\0", "")  # The parser takes it for the end of the page.
     wikitext = _without_tables(wikitext)
-    if _count_unclosed(wikitext) > MAX_UNCLOSED:
-        raise NoDocument("too_deep", f"it has more than {MAX_UNCLOSED} templates, links or tags that are never closed")
+    if any(_has_too_many_open(re.findall(pair, wikitext)) for pair in _PAIRS):
+        raise NoDocument("too_deep", f"it has more than {MAX_OPEN} templates, links or tags open at once")
     code = mwparserfromhell.parse(wikitext, skip_style_tags=True)
     text = _Renderer({*_HIDDEN_NAMESPACES, *hidden_namespaces}, title).render(code)
     for pattern, replacement in _TIDYING:
@@ -92,9 +94,13 @@ def _without_tables(wikitext: str) -> str:
     return "".join(kept if depth else [*kept, wikitext[start:]])
 
 
-def _count_unclosed(wikitext: str) -> int:
-    count = wikitext.count
-    return max(count("{{") - count("}}"), count("[") - count("]"), len(_OPENING_TAG.findall(wikitext)) - count("</"))
+def _has_too_many_open(edges: list[str]) -> bool:
+    depth = 0
+    for opening in edges if len(edges) > MAX_OPEN else ():
+        depth += 1 if opening else -(depth > 0)
+        if depth > MAX_OPEN:
+            return True
+    return False
 
 
 def _sections(text: str) -> Iterator[str]:
