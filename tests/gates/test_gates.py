@@ -278,6 +278,7 @@ def verdict_on(folder, gate, suite, measurements):
 
 def test_a_measurement_that_is_missing_or_not_finite_fails(tmp_path):
     measured = {"first_loss_over_ln_vocabulary": 1.0, "bits_per_byte_over_unigram": float("nan")}
+    measured["training_loss_over_unigram"] = 0.5
     verdict = verdict_on(tmp_path, "gate_model", load_suite("gate_model"), measured)
     assert [failed.name for failed in verdict.failures] == ["bits_per_byte_over_unigram", "validation_gap"]
     message = describe_failure(
@@ -288,7 +289,7 @@ def test_a_measurement_that_is_missing_or_not_finite_fails(tmp_path):
 
 def test_contamination_is_checked_only_when_a_stage_measures_it(tmp_path):
     name = "contaminated_share_in_release"
-    suite = {name: corpus_suite(GateSettings(), cleaned=True)[name]}
+    suite = {name: corpus_suite(GateSettings(limits={name: 0}), cleaned=True)[name]}
     assert verdict_on(tmp_path, "gate_corpus", suite, {}).checks == []
     assert not verdict_on(tmp_path, "gate_corpus", suite, {name: 0.001}).passed
 

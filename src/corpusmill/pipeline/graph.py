@@ -81,6 +81,8 @@ def build_pipeline(recipe: Recipe, base: Path, from_release: str | None = None) 
     for section, declare in CURATION.items():
         if (settings := getattr(recipe, section)) is not None:
             corpus = corpus_after[section] = declare(settings, corpus, graph)
+    if recipe.contamination:
+        corpus = contamination.declare_measurement(recipe.contamination, corpus, graph)
     gates.declare_corpus_gate(recipe.gates, corpus, graph)
     drift.declare(corpus, graph)
     _declare_training(recipe, release.declare(corpus, graph), graph)

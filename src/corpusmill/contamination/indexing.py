@@ -1,0 +1,123 @@
+"""Building the index: the items' forms, their grams, and which of those are stock."""
+
+import json
+import re
+import string
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpusmill.contamination.arrays import offsets_of, ranges, run_starts, save_arrays
+from corpusmill.contamination.grams import Grams, distinct_grams, find_grams, key_lengths
+from corpusmill.contamination.index import Forms
+from corpusmill.contamination.items import is_unspaced
+from corpusmill.contamination.stage import ANCHOR_UNITS, Indexing
+from corpusmill.contract.stage import Job
+from corpusmill.contract.tables import Mask, as_mask, read_column, write_table
+from corpusmill.text.buffers import Offsets, utf8
+from corpusmill.text.spans import Spans, cut
+from corpusmill.text.units import located_units, units
+
+_FEWEST_CHARACTERS = 6
+_SHORT = 0.75  # of n. Questions of up to six words turn up in Wikipedia as parts of sentences.
+# A docstring's triple quotes open no quotation, and a quotation of several paragraphs opens again in each.
+_QUOTATION = re.compile(r'(?<![\w"])"(?=[^\s"])(?:[^"]|(?<=\n)")*(?<=[^\s"])"(?![\w"])|“[^“”]*”|「[^「」]*」')
+
+
+def build_index(job: Job[Indexing], out: Path) -> None:
+    settings = job.settings
+    questions, texts = (read_column(job.path("items"), name) for name in ("question", "text"))
+    items, forms = _forms(questions, texts, settings)
+    hashed, starts, ends = located_units(forms)
+    lengths, (n, fewest) = np.diff(hashed.offsets), _gram_sizes(forms, settings)
+    gram_lengths = np.minimum(lengths, n)
+    owners, places = ranges(hashed.offsets[:-1], np.where(lengths >= fewest, lengths - gram_lengths + 1, 0))
+    sizes = gram_lengths[owners]
+    grams, numbers = distinct_grams(hashed.hashes, places, sizes, key_lengths(sizes, n[owners]))
+
+    shared = _items_with(grams, texts, lengths[: len(texts)] < 2 * n[: len(texts)]) >= settings.stock_items
+    known = _occurrences(grams, job.paths("background")) >= settings.stock_occurrences
+    bytes_before = utf8(forms).offsets[owners]
+    quoted = _within_quotations(forms, bytes_before + starts[places], bytes_before + ends[places + sizes - 1])
+    # An item that is nothing but a quotation has only that to be known by.
+    quoted &= np.bincount(owners[~quoted & ~shared[numbers]], minlength=len(forms))[owners] > 0
+    borrowed = quoted | known[numbers]
+
+    counted = np.flatnonzero(~borrowed & ~shared[numbers])
+    counted = counted[np.argsort(numbers[counted], kind="stable")]
+    counted = counted[run_starts(numbers[counted], owners[counted])]
+    form_sizes = np.bincount(owners[counted], minlength=len(forms))
+    postings = offsets_of(numbers[counted], len(grams.keys))
+    posted = (column[counted].astype(np.int32) for column in (owners, places))
+    save_arrays(out, "index", grams)
+    save_arrays(out, "index", Forms(items, hashed.offsets, form_sizes, lengths <= _SHORT * n, postings, *posted))
+
+    # A template or a quotation would decide an item's embedding, but a phrase such as "which of the following" does not.
+    in_template = _in_long_runs(shared[numbers], owners, sizes // 2)
+    stock = np.flatnonzero((borrowed | in_template) & (owners < len(questions)))
+    own_words = cut(questions, Spans(owners[stock], starts[places[stock]], ends[places[stock] + sizes[stock] - 1]))
+    write_table(out / "own_words.parquet", {"text": own_words})
+    generic = len(texts) - len(np.unique(items[form_sizes > 0]))
+    summary = f"Indexed {len(texts):,} items; {generic:,} are too short or too generic to identify."
+    (out / "report.json").write_text(json.dumps({"summary": [summary]}))
+
+
+def _gram_sizes(texts: pa.Array, settings: Indexing) -> tuple[Offsets, Offsets]:
+    """The length of each text's n-grams, and the fewest units that could identify it."""
+    unspaced = is_unspaced(texts)
+    n = np.where(unspaced, settings.ngram_characters, settings.ngram_words)
+    return n, np.minimum(np.where(unspaced, _FEWEST_CHARACTERS, ANCHOR_UNITS), n)
+
+
+def _forms(questions: pa.Array, texts: pa.Array, settings: Indexing) -> tuple[Offsets, pa.Array]:
+    longer = np.flatnonzero(as_mask(pc.not_equal(questions, texts)))
+    is_short = np.diff(units(questions).offsets) < 2 * _gram_sizes(questions, settings)[0]
+    short = longer[is_short[longer]]
+    lettered = map(_lettered, questions.take(short).to_pylist(), texts.take(short).to_pylist())
+    forms = pa.concat_arrays([questions, texts.take(longer), pa.array(lettered, questions.type)])
+    return np.concatenate([np.arange(len(questions)), longer, short]), forms
+
+
+def _lettered(question: str, text: str) -> str:
+    """Options come as a bare list, and are copied with letters between them, which break nearly every n-gram."""
+    options = text.removeprefix(question).strip().split("\n")
+    return "\n".join([question, *map("{}. {}".format, string.ascii_uppercase, options)])
+
+
+def _items_with(grams: Grams, texts: pa.Array, is_short: Mask) -> Offsets:
+    """A long item that is listed many times counts once, or it could never be found."""
+    numbers = pc.dictionary_encode(texts).indices.to_numpy()
+    distinct = np.zeros(len(texts), np.bool_)
+    distinct[np.unique(numbers, return_index=True)[1]] = True
+    hashed = units(texts.filter(distinct | is_short))
+    places, found = find_grams(grams, hashed)
+    pairs = np.sort(found * len(texts) + np.searchsorted(hashed.offsets, places, "right") - 1)
+    return np.bincount(pairs[run_starts(pairs)] // len(texts), minlength=len(grams.keys))
+
+
+def _occurrences(grams: Grams, shards: Iterable[Path]) -> Offsets:
+    counts = np.zeros(len(grams.keys), np.int64)
+    for path in shards:
+        counts += np.bincount(find_grams(grams, units(read_column(path, "text")))[1], minlength=len(counts))
+    return counts
+
+
+def _within_quotations(forms: pa.Array, starts: Offsets, ends: Offsets) -> Mask:
+    """Quoted words are someone else's, and a document that has only those is the source, not a copy."""
+    bounds = [(0, 0)]
+    for text, offset in zip(forms.to_pylist(), utf8(forms).offsets.tolist(), strict=False):
+        seen = 0
+        for found in _QUOTATION.finditer(text):
+            start = offset + len(text[seen : found.start()].encode())
+            offset, seen = start + len(found[0].encode()), found.end()
+            bounds.append((start, offset))
+    opens, closes = np.array(bounds).T
+    return np.asarray(ends <= closes[np.searchsorted(opens, starts, "right") - 1])
+
+
+def _in_long_runs(chosen: Mask, owners: Offsets, fewest: Offsets) -> Mask:
+    runs = np.cumsum(run_starts(chosen, owners))
+    return np.asarray(chosen & (np.bincount(runs)[runs] > fewest))
