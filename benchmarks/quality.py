@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from benchmarks.harness import SETS, cpu_seconds, megabytes, print_table, run_recipe, sample, stage_seconds, write_jsonl
 from corpusmill.contract.stage import Output
+from corpusmill.filters.classifier.model import prepare
 from corpusmill.text.spans import sentences, span_texts
-from corpusmill.text.units import spaced_units
 
 EXAMPLES = {"en": ("enwiki", "web_main_content"), "zh": ("zhwiki_passages", "zhwiki_dirty_blocks")}
 
@@ -24,7 +24,7 @@ def fitted(folder, language):
 
 
 def bare_seconds(model, texts):
-    ready = spaced_units(texts).to_pylist()
+    ready = prepare(texts, "units").to_pylist()
     return cpu_seconds(lambda: model.predict(ready, k=-1))
 
 

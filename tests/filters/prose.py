@@ -2,6 +2,8 @@
 
 import random
 
+from zhconv_rs import zhconv
+
 _SLOTS = {
     ("en", "prose"): [
         "In early spring,|After the long drought,|Before the war,|Every autumn,|Some years later,|At low tide,",
@@ -42,6 +44,12 @@ def shuffled(language, text):
     words = text.split() if language == "en" else list(text)
     random.Random(0).shuffle(words)
     return (" " if language == "en" else "").join(words)
+
+
+def traditional(text):
+    converted = zhconv(text, "zh-hant")
+    assert converted != text
+    return converted
 
 
 def write_references(project):

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from corpusmill.errors import InputError
 from corpusmill.filters.dsir.features import count_features, total_over_features
-from corpusmill.filters.dsir.model import Model
+from corpusmill.filters.dsir.model import Model, Weights
+from corpusmill.filters.dsir.sample import draw, merged
 from corpusmill.text.units import spaced_units
-from tests.filters.prose import paragraphs, write_references
+from tests.filters.prose import paragraphs, traditional, write_references
 
 TARGET = {"en": "ref/en.jsonl", "zh": "ref/zh.jsonl"}
 GOOD = paragraphs("en", 4) + paragraphs("zh", 4)
@@ -132,6 +133,31 @@ def test_a_language_with_no_text_is_refused_or_skipped(run):
     with pytest.raises(InputError, match=r"dsir.raw: .*no text in zh"):
         run(raw="raw/en.jsonl")
     assert run(target={"en": TARGET["en"]}, skip=["zh"]).texts == GOOD + BAD[4:]
+
+
+def test_skipping_every_kept_language_leaves_the_stage_out(run, project):
+    assert run(language=write_references(project) | {"keep": "zh"}, skip=["zh"]).texts == GOOD[4:] + BAD[4:]
+
+
+def test_both_chinese_scripts_weigh_the_same(run, project):
+    project.write("data/a.jsonl", [GOOD[4], traditional(GOOD[4])])
+    simplified, other = weights(run())
+    assert other == simplified > 0
+
+
+def test_the_reports_sample_is_bounded_and_ignores_sharding():
+    texts = pa.array([f"text {number}" for number in range(2500)], pa.large_string())
+    weighed = Weights(np.arange(2500.0), np.arange(2500.0))
+    shards = (slice(0, 1200), slice(1200, 1210), slice(1210, None))
+    parts = (
+        draw(language, texts[rows], Weights(weighed.plain[rows], weighed.normalized[rows]))
+        for rows in shards
+        for language in ("zh", "en")
+    )
+    whole = merged(parts)
+    assert len(whole) == 2000
+    assert whole == pa.concat_tables([draw("en", texts, weighed), draw("zh", texts, weighed)])
+    assert all(row["text"] == f"text {row['dsir']:.0f}" for row in whole.to_pylist())
 
 
 def test_useless_examples_are_refused(run, project):

@@ -56,6 +56,19 @@ def test_order_is_kept_across_batches(model):
     assert np.array_equal(model.probability(pa.array(np.where(wet, "rain", "sun")), "wet") > 0.5, wet)
 
 
+@pytest.mark.parametrize("loss", ["softmax", "hs", "ova"])
+def test_narrowing_shrinks_the_file_and_keeps_every_probability(loss, tmp_path):
+    texts = pa.array(["sun warm", "rain cold", "snow cold", "sun and rain", "fog"])
+    options = {"dim": 30, "epoch": 20, "lr": 0.5, "wordNgrams": 2, "bucket": 300, "loss": loss}
+    model = fasttext.train(pa.concat_arrays([texts[:3]] * 9), ["dry", "wet", "white"] * 9, **options)
+    wide, before = saved(model, tmp_path / "wide.bin"), [model.probability(texts, label) for label in model.labels]
+    model.narrow()
+    narrow = fasttext.read(file := saved(model, tmp_path / "narrow.bin"), "x.model")
+    assert file.size < wide.size / 5
+    assert np.ptp(before) > 0.5
+    assert np.allclose([narrow.probability(texts, label) for label in model.labels], before, atol=1e-6)
+
+
 def test_training_twice_gives_the_same_file(model, tmp_path):
     assert saved(model, tmp_path / "a.bin").digest == saved(train(), tmp_path / "b.bin").digest
 

@@ -5,7 +5,7 @@ import pytest
 from corpusmill.contract.stage import Output
 from corpusmill.errors import InputError
 from corpusmill.filters.perplexity import fit
-from tests.filters.prose import paragraphs, shuffled, write_references
+from tests.filters.prose import paragraphs, shuffled, traditional, write_references
 
 FIT = {"en": "ref/en.jsonl", "zh": "ref/zh.jsonl"}
 GOOD = paragraphs("en", 4) + paragraphs("zh", 4)
@@ -70,6 +70,16 @@ def test_a_language_is_never_scored_by_another_model(run):
     assert [row["perplexity"] is None for row in outcome.ledger] == [row["language"] == "zh" for row in outcome.ledger]
 
 
+def test_a_reference_in_one_chinese_script_serves_the_other(run, project):
+    project.write("data/a.jsonl", [GOOD[4], traditional(GOOD[4])])
+    simplified, other = perplexities(run(fit=FIT))
+    assert other == simplified
+
+
+def test_skipping_every_kept_language_leaves_the_stage_out(run):
+    assert run(keep=["zh"], fit={"en": FIT["en"]}, skip=["zh"]).texts == GOOD[4:] + BAD[4:]
+
+
 def test_paragraphs_are_cut_and_headings_stay(run, project):
     project.write("data/a.jsonl", [f"Odd heading\n{GOOD[0]}\n{BAD[0]}\n{GOOD[1]}", f"{BAD[4]}\n{GOOD[4]}", GOOD[2]])
     outcome = run(fit=FIT, max_paragraph=10)
@@ -120,6 +130,7 @@ def test_an_empty_corpus_finishes(run, project):
     [
         ({}, "needs `fit"),
         ({"fit": FIT, "model": {"en": "en.arpa"}}, "en has both"),
+        ({"model": "en.arpa"}, r"perplexity\.model: say which language"),
         ({"fit": FIT, "order": 7}, "order"),
         ({"fit": FIT, "prune": [0, 2, 1]}, "never fall"),
         ({"fit": FIT, "prune": 1}, "start with 0"),

@@ -173,3 +173,8 @@ def test_a_broken_model_is_named(tmp_path, content):
     (tmp_path / "en.arpa").write_bytes(content)
     with pytest.raises(InputError, match=r"perplexity.model.en: en.arpa is not a whole"):
         load_model(Blob.of(tmp_path / "en.arpa"), None, "units", "perplexity.model.en")
+
+
+def test_a_ready_model_of_traditional_chinese_is_given_that_script(tmp_path):
+    model = load_model(write_model(tmp_path / "zh.arpa", ["我 們 來 了", "他 們 走 了"]), None, "units", "setting")
+    assert score(model, ["我們來了"], plain=True) == pytest.approx([model.ngrams.perplexity("我 們 來 了")])

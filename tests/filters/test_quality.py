@@ -11,7 +11,7 @@ from corpusmill.contract.stage import Output
 from corpusmill.errors import InputError
 from corpusmill.filters import fasttext
 from corpusmill.filters.classifier.metrics import auc
-from tests.filters.prose import paragraphs, write_references
+from tests.filters.prose import paragraphs, traditional, write_references
 from tests.support import Project, real_path
 
 FIT = {"positive": "ref/*.jsonl", "negative": "neg/*.jsonl"}
@@ -67,7 +67,7 @@ def test_a_new_way_to_choose_reruns_no_scorer(run):
     for settings, kept in (
         ({"min_score": 0}, 12),
         ({"keep_fraction": 0.67}, 8),
-        ({"min_score": {"en": 0, "zh": 1}}, 6),
+        ({"min_score": {"eng_Latn": 0, "zh": 1}}, 6),
     ):
         outcome = run(fit=FIT, **settings)
         assert len(outcome.texts) == kept
@@ -133,7 +133,7 @@ def test_grades_in_one_shuffled_file_give_the_model_that_two_files_give(project)
     assert model_file(project.run(quality={"fit": fit | {"positive_from": 3}})).digest == model_file(by_files).digest
     with pytest.raises(InputError, match=r"graded\.jsonl:1: the grade 2 is over 1\. Set `positive_from`"):
         project.run(quality={"fit": fit})
-    with pytest.raises(InputError, match=r"label_field: no record .* a field 'label'"):
+    with pytest.raises(InputError, match=r"label_field: no record .* a field 'label' \(their other fields: review\)"):
         project.run(quality={"fit": {"labelled": "graded.jsonl"}})
 
 
@@ -167,8 +167,38 @@ def test_a_public_english_model_does_not_score_chinese_silently(project):
     with pytest.raises(InputError, match="there is no model for zh"):
         project.run(language=language, quality={"model": "en.bin", "languages": "en"})
     project.write("data/a.jsonl", paragraphs("en", 30) + paragraphs("zh", 1))
-    (report,) = project.run(quality={"model": "en.bin", "min_score": 0}).stage("quality").reports.values()
-    assert "1 of 31 documents are Chinese" in report["summary"][0]
+    reports = project.run(quality={"model": "en.bin", "min_score": 0}).stage("quality").reports
+    assert "1 of 31 documents are Chinese" in reports["quality.script-check"]["summary"][0]
+
+
+def test_a_public_model_of_chinese_words_gets_words_and_one_of_whole_sentences_is_refused(project):
+    language = fill(project) | {"keep": ["zh"]}
+    project.write("data/a.jsonl", ["村里的长老修好了石桥", "点击这里购买便宜鞋子"])
+    words = public_model(
+        project.folder / "words.bin", "村里 的 长老 修好 了 石桥", "点击 购买 便宜 鞋子", ("edu", "spam")
+    )
+    outcome = project.run(language=language, quality={"model": "words.bin"})
+    assert scores(outcome)[0] == pytest.approx(words.predict("村里 的 长老 修好 了 石桥")[1][0])
+    assert outcome.texts == ["村里的长老修好了石桥"]
+
+    unsplit = paragraphs("zh", 20) + paragraphs("zh", 20, kind="advert")
+    fasttext.train(pa.array(unsplit), ["hq"] * 20 + ["cc"] * 20, dim=4).save(project.folder / "unsplit.bin")
+    with pytest.raises(InputError, match=r"unsplit\.bin does not know zh.*spaces between its words"):
+        project.run(language=language, quality={"model": "unsplit.bin"})
+
+
+def test_the_script_of_chinese_is_not_taken_for_its_quality(project):
+    project.write("ref/a.jsonl", paragraphs("zh", 20, seed=1))
+    project.write("neg/a.jsonl", map(traditional, paragraphs("zh", 20, kind="advert", seed=1)))
+    project.write("data/a.jsonl", [GOOD[3], traditional(GOOD[3]), BAD[3], traditional(BAD[3])])
+    good, good_again, bad, bad_again = scores(project.run(quality={"fit": FIT}))
+    assert good == good_again > 0.5 > bad == bad_again
+
+
+def test_a_classifier_that_skips_every_kept_language_is_left_out(project):
+    language = fill(project) | {"keep": ["zh"]}
+    outcome = project.run(language=language, quality={"fit": FIT, "skip": ["cmn_Hani"]})
+    assert outcome.texts == GOOD[3:] + BAD[3:]
 
 
 @pytest.mark.parametrize(
@@ -178,6 +208,7 @@ def test_a_public_english_model_does_not_score_chinese_silently(project):
         ({"fit": FIT, "model": "a.bin"}, "not both"),
         ({"fit": {"positive": "a"}}, "give `positive` and `negative` files"),
         ({"fit": FIT | {"positive_from": 3}}, "`positive_from` applies to `labelled` files"),
+        ({"fit": FIT, "min_score": {"zh-Hans": 0.1, "zh-Hant": 0.9}}, "zh-Hans and zh-Hant both stand for zh"),
         ({"fit": FIT, "label": "hq"}, "`label` describes a `model`"),
         ({"min_score": 0.2, "classifiers": {"a": {"model": "a.bin"}}}, r"quality\.min_score applies to no model"),
         (

@@ -46,6 +46,17 @@ class Model:
             [values[labels.index(wanted)] if wanted in labels else 0 for labels, values in self.predict(texts, -1)]
         )
 
+    def narrow(self) -> None:
+        """Multiply the two layers, which have nothing between them, to leave one number for each word and label.
+
+        The probabilities stay the same. With 100 dimensions and 2 labels, the model is 50 times smaller, and faster.
+        """
+        if not self.native.is_quantized() and self.native.get_dimension() > len(self.labels):
+            inputs = np.asarray(self.native.f.getInputMatrix())  # The public method would copy gigabytes.
+            # Not a matrix product, which BLAS may round differently on another processor.
+            merged = np.einsum("wd,ld->wl", inputs, self.native.get_output_matrix())
+            self.native.set_matrices(merged, np.eye(len(self.labels)))
+
     def save(self, path: Path) -> None:
         self.native.save_model(str(path))
         model_size(path)  # The library does not report a full disk.
@@ -60,9 +71,14 @@ class Model:
             yield from zip(*self.native.f.multilinePredict(lines, count, 0.0, "replace"), strict=True)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def load(file: Blob, setting: str) -> Model:
-    """The model in a file, read once in each process. `setting` is the recipe key that errors name."""
+    """The model in a file, read once in each process."""
+    return read(file, setting)
+
+
+def read(file: Blob, setting: str) -> Model:
+    """`setting` is the recipe key that errors name."""
     try:
         size = model_size(file.path)
         native = fasttext.load_model(str(file.path))

@@ -11,6 +11,7 @@ from corpusmill.errors import InputError
 from corpusmill.filters.classifier.scripts import CHINESE, OTHER, mostly_chinese, script_of, spelled_out
 from corpusmill.filters.classifier.stage import Place
 
+_NO_SHARDS = {"shards": 0}
 _STRAYS = 0.05  # Any real corpus has a few documents in another script, such as a Chinese list of English titles.
 
 
@@ -23,12 +24,12 @@ def write_coverage(out: Path, texts: pa.Array, languages: tuple[str, ...]) -> No
     (out / "coverage.json").write_text(json.dumps(counts))
 
 
-def check_coverage(job: Job[Place], out: Path) -> None:
+def check_coverage(job: Job[Place], out: Path) -> dict[str, int]:
     counts: Counter[str] = sum((Counter(json.loads(path.read_bytes())) for path in job.paths("coverage")), Counter())
     total, setting = counts.total(), job.settings.setting
     del counts["known"]
     if not counts:
-        return
+        return _NO_SHARDS
     scripts = " or ".join(map(spelled_out, counts))
     finding = f"{setting}: {counts.total():,} of {total:,} documents are {scripts} text, which the model does not know."
     advice = (
@@ -38,3 +39,4 @@ def check_coverage(job: Job[Place], out: Path) -> None:
     if counts.total() > _STRAYS * total:
         raise InputError(f"{finding} {advice}")
     (out / "report.json").write_text(json.dumps({"summary": [f"{finding} Their scores mean little. {advice}"]}))
+    return _NO_SHARDS

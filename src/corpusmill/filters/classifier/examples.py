@@ -14,11 +14,12 @@ from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import as_mask, read_column, read_table
 from corpusmill.errors import InputError
 from corpusmill.filters.classifier.labels import is_positive, lookup
+from corpusmill.filters.classifier.model import prepare
 from corpusmill.filters.classifier.scripts import CHINESE, OTHER, mostly_chinese, spelled_out
 from corpusmill.filters.classifier.stage import Fitting
+from corpusmill.text.display import shortened, visible
 from corpusmill.text.hashing import content_hashes, draws
 from corpusmill.text.spans import Spans, span_texts
-from corpusmill.text.units import spaced_units
 
 Splitter = Callable[[pa.Array, str], Iterator[tuple[str, Spans]]]
 """Cuts texts of one kind (`positive`, `negative` or `prose`) into pieces to train on, and names their kind."""
@@ -63,34 +64,37 @@ def _examples(job: Job[Fitting]) -> Iterator[tuple[str, pa.Array, pa.Array]]:
                 yield name, texts.filter(rows), languages.filter(rows)
     for name in job.settings.labelling.label_field if job.settings.labelling else ():
         if name not in label_fields:
-            setting = job.settings.place.setting
-            raise InputError(f"{setting}.fit.label_field: no record of `labelled` has a text and a field {name!r}.")
+            present = visible(shortened(", ".join(sorted(label_fields)), 200)) or "none"
+            raise InputError(
+                f"{job.settings.place.setting}.fit.label_field: no record of `labelled` has a text and a field "
+                f"{name!r} (their other fields: {present})."
+            )
 
 
 def _read_labels(records: Path, fitting: Fitting) -> tuple[pa.Array, set[str]]:
-    """Whether each record is positive, null for a blank label; and the label fields that any of them has."""
+    """Whether each record is positive, null for a blank label; and the fields that any of them has."""
     assert fitting.labelling is not None
     labels, found = [], set[str]()
     for record in read_table(records, ["file", "record", "metadata"]).to_pylist():
         fields = json.loads(record["metadata"] or "{}")
-        found.update(name for name in fitting.labelling.label_field if lookup(fields, name) is not None)
+        found.update(fields, (name for name in fitting.labelling.label_field if lookup(fields, name) is not None))
         try:
             labels.append(is_positive(fields, fitting.labelling))
         except ValueError as error:
-            where = f"{record['file']}:{record['record']}"
+            where = f"{visible(record['file'])}:{record['record']}"
             raise InputError(f"{fitting.place.setting}.fit.labelled: {where}: {error}") from error
     return pa.array(labels, pa.bool_()), found
 
 
 def _pieces(texts: pa.Array, spans: Spans) -> pa.Table:
-    prepared = spaced_units(span_texts(texts, spans))
+    prepared = prepare(span_texts(texts, spans), "units")
     has_words = as_mask(pc.greater(pc.binary_length(prepared), 0))
     prepared, spans = prepared.filter(has_words), spans.take(has_words)
     hashes = content_hashes(prepared)[:, 0]
     # Every document gives a piece before any gives two, so that a few long ones do not fill the sample.
     priority = draws(hashes, "piece")
     priority[np.lexsort((priority, spans.rows))] += np.arange(len(hashes)) - np.searchsorted(spans.rows, spans.rows)
-    documents = content_hashes(spaced_units(texts))[spans.rows, 0]
+    documents = content_hashes(prepare(texts, "units"))[spans.rows, 0]
     return pa.table({"text": prepared, "hash": hashes, "document": documents, "priority": priority})
 
 

@@ -11,15 +11,15 @@ CHINESE = "zh"
 OTHER = "*"
 """Stands for every language that is not written in Chinese characters."""
 
-_WRITTEN_IN_HAN = {"zh", "zho", "cmn", "yue", "wuu", "lzh", "gan", "hak", "nan", "ja", "jpn"}
+_WRITTEN_IN_HAN = {"zh", "yue", "wuu", "lzh", "gan", "hak", "nan", "ja"}
 
 
 def script_of(language: str) -> str:
-    return CHINESE if language.replace("-", "_").partition("_")[0] in _WRITTEN_IN_HAN else OTHER
+    return CHINESE if language in _WRITTEN_IN_HAN else OTHER
 
 
 def spelled_out(language: str) -> str:
-    return {OTHER: "non-Chinese", CHINESE: "Chinese"}.get(language, language)
+    return {OTHER: "non-Chinese", CHINESE: "Chinese", "en": "English"}.get(language, language)
 
 
 def mostly_chinese(texts: pa.Array) -> Mask:

@@ -10,10 +10,12 @@ from corpusmill.contract.graph import Corpus, Graph
 from corpusmill.contract.languages import Language
 from corpusmill.contract.rules import Selection
 from corpusmill.contract.settings import FileSet, OneOrMore, Section
-from corpusmill.contract.stage import Input, ModelFile, Output, Stage, Step
+from corpusmill.contract.stage import ModelFile, Output, Stage, Step
 from corpusmill.errors import InputError
 
-Preparation = Literal["raw", "characters", "units"]
+_WORK = "corpusmill.filters.classifier"
+
+Preparation = Literal["raw", "characters", "words", "units"]
 ClassifierName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=40)]
 
 
@@ -58,7 +60,7 @@ class ClassifierSettings(Selection):
     languages: OneOrMore[Language] | None = None
     """The languages that `model` was trained on. By default its vocabulary tells Chinese from the rest."""
     preparation: Preparation | None = None
-    """The text that `model` was trained on: `raw`, with Chinese split into `characters`, or lower-cased `units`."""
+    """The text that `model` was trained on: `raw`, Chinese split into `characters` or jieba's `words`, or `units`."""
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
@@ -85,6 +87,10 @@ class Place:
     def column(self) -> str:
         return f"{self.section}_{self.name}" if self.name else self.section
 
+    @property
+    def step(self) -> str:
+        return f"{self.section}.{self.name}" if self.name else self.section
+
 
 @dataclass(frozen=True)
 class Fitting:
@@ -98,6 +104,10 @@ class Scoring:
     place: Place
     languages: tuple[str, ...] | None
     """Those to score; None is all."""
+
+
+@dataclass(frozen=True)
+class Adopting(Scoring):
     label: str | None
     model_languages: tuple[str, ...] | None
     preparation: Preparation | None
@@ -124,42 +134,46 @@ class Declaration:
     fit_steps: list[Step] = field(default_factory=list)
     score_steps: list[Step] = field(default_factory=list)
 
-    def model(self, place: Place, settings: ClassifierSettings) -> tuple[Input, Scoring]:
-        """A classifier's file, and what its scoring step needs to know."""
+    def score(self, place: Place, settings: ClassifierSettings, revision: int) -> tuple[Step, Scoring] | None:
+        """Adds the steps that make a classifier's model and score with it, unless it skips every kept language."""
         declared = settings.languages if self.corpus.languages else None
-        languages = settings.scored_languages(place.setting, self.corpus.languages, declared)
-        scoring = Scoring(place, languages, settings.label, settings.languages, settings.preparation)
-        if settings.fit:
-            return self._fit(place, settings.fit, languages), scoring
-        if settings.model:
-            return ModelFile(settings.model, f"{place.setting}.model"), scoring
-        raise InputError(f"{place.setting}: give a fastText classifier as `model`, or examples under `fit`.")
-
-    def score(self, scoring: Scoring, model: Input, revision: int) -> Step:
-        place, language = scoring.place, self.corpus.language if self.corpus.languages else None
+        if (languages := settings.scored_languages(place.setting, self.corpus.languages, declared)) == ():
+            return None
+        scoring = Scoring(place, languages)
+        model = self._fit(place, settings.fit, languages) if settings.fit else self._adopt(place, settings, languages)
         step = Step(
-            f"{self.section}.{place.name}" if place.name else self.section,
+            place.step,
             f"corpusmill.filters.{self.section}.score:score",
             revision,
             scoring,
-            per_shard={"text": self.corpus.text, "language": language},
+            per_shard={"text": self.corpus.text, "language": self.corpus.language if self.corpus.languages else None},
             shared={"model": model},
         )
         self.score_steps.append(step)
-        if scoring.languages is None:
-            check, counts = "corpusmill.filters.classifier.coverage:check_coverage", step.output("coverage")
+        if languages is None:
+            check, counts = f"{_WORK}.coverage:check_coverage", step.output("coverage")
             name = f"{step.name}.script-check"
             self.score_steps.append(Step(name, check, 1, place, shared={"coverage": counts}, counted=False))
-        return step
+        return step, scoring
 
     def add_stages(self, doc: str) -> None:
         if self.fit_steps:
             fit_doc = f"Fits the {self.section} classifiers, and tests them on examples that they did not see."
             self.graph.add(Stage(f"fit_{self.section}", fit_doc, self.fit_steps))
-        self.graph.add(Stage(self.section, doc, self.score_steps))
+        if self.score_steps:
+            self.graph.add(Stage(self.section, doc, self.score_steps))
+
+    def _adopt(self, place: Place, settings: ClassifierSettings, languages: tuple[str, ...] | None) -> Output:
+        if not settings.model:
+            raise InputError(f"{place.setting}: give a fastText classifier as `model`, or examples under `fit`.")
+        adopting = Adopting(place, languages, settings.label, settings.languages, settings.preparation)
+        file = {"model": ModelFile(settings.model, f"{place.setting}.model")}
+        step = Step(f"{place.step}.ready-model", f"{_WORK}.ready:adopt", 1, adopting, shared=file, counted=False)
+        self.score_steps.append(step)
+        return step.output("model")
 
     def _fit(self, place: Place, fit: Fit, languages: tuple[str, ...] | None) -> Output:
-        name = f"fit_{self.section}.{place.name}" if place.name else f"fit_{self.section}"
+        name = f"fit_{place.step}"
         inputs: dict[str, Output] = {}
         for kind, files in fit.file_sets().items():
             examples = self.graph.read_examples(f"{name}.{kind}", f"{place.setting}.fit.{kind}", files)

@@ -40,7 +40,7 @@ def total_over_features(texts: pa.Array, values: Floats) -> Totals:
 
 
 def _words(texts: pa.Array) -> Hashed:
-    return hashed_words(spaced_units(texts, symbols=True))[0]
+    return hashed_words(spaced_units(texts, symbols=True, simplified=True))[0]
 
 
 @inline

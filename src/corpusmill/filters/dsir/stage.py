@@ -63,6 +63,8 @@ def declare(settings: DsirSettings, corpus: Corpus, graph: Graph) -> Corpus:
     sides = {"target": settings.target, "raw": settings.raw}
     keyed = [set(texts) for texts in sides.values() if isinstance(texts, Mapping)]
     scored = settings.scored_languages("dsir", corpus.languages, sorted(set.intersection(*keyed)) if keyed else None)
+    if scored == ():
+        return corpus
     languages = (ANY_LANGUAGE,) if scored is None else scored
 
     fit_steps: list[Step] = []
@@ -86,19 +88,19 @@ def declare(settings: DsirSettings, corpus: Corpus, graph: Graph) -> Corpus:
         for side, texts in sides.items():
             if isinstance(texts, Mapping):
                 inputs[side] = read(f"{name}.{side}", f"dsir.{side}.{language}", texts[language])
-        fit_steps.append(Step(name, f"{_WORK}.fit:fit", 1, Fitting(language, settings.hash_buckets), shared=inputs))
+        fit_steps.append(Step(name, f"{_WORK}.fit:fit", 2, Fitting(language, settings.hash_buckets), shared=inputs))
         models.append(Output(name, "model"))
     graph.add(Stage("fit_dsir", "Counts words and word pairs in the target text and in the raw text.", fit_steps))
 
     shard = {"text": corpus.text, "language": corpus.language if scored else None}
-    score = Step("dsir", f"{_WORK}.score:score", 1, languages, per_shard=shard, shared={"models": models})
+    score = Step("dsir", f"{_WORK}.score:score", 2, languages, per_shard=shard, shared={"models": models})
     settings, column = _with_defaults(settings), NORMALIZED if settings.normalize_length else PLAIN
     rules = _rules(settings, scored, column)
     kept = settings.keep_fraction
     fractions = (kept[language] if isinstance(kept, Mapping) else kept for language in languages)
     described = tuple(zip(languages, (fraction or DEFAULT_KEEP_FRACTION for fraction in fractions), strict=True))
-    tables = {**shard, "records": corpus.records, "scores": score.output("scores"), "models": models}
-    report = Step("dsir.report", f"{_WORK}.report:report", 1, Reporting(column, described), shared=tables)
+    tables = {"samples": score.output("sample"), "models": models}
+    report = Step("dsir.report", f"{_WORK}.report:report", 2, Reporting(column, described), shared=tables)
     graph.add(
         Stage("dsir", "Weighs how much more like the target than the raw text each document is.", [score, report])
     )

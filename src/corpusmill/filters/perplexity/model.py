@@ -1,7 +1,7 @@
 """A KenLM model together with the preparation of its text."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 import kenlm
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _PIECE_MARKS = ("▁", "▁the", "▁a", "▁.", "▁,")
 # Common words that `units` would lower-case, fold or split, so a model that knows one was prepared some other way.
 _NOT_UNITS = ("The", "A", "I", "it's", "'s", "it.", "however,", "，", "我们", "我們", "一个", "一個")
+_TRADITIONAL = "們這個為國"  # A model that knows one has seen that script as it is.
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,9 @@ def load_model(file: Blob, sentencepiece: Blob | None, preparation: Preparation,
             f"{setting}: {file.name} knows the word {word!r}, so its text was not prepared as corpusmill's units. "
             "If it was only split at spaces, give it as `{path: ..., preparation: none}`."
         )
-    return Model(ngrams, as_units if preparation == "units" else as_written)
+    if preparation == "units":
+        return Model(ngrams, partial(as_units, simplified=not any(word in ngrams for word in _TRADITIONAL)))
+    return Model(ngrams, as_written)
 
 
 def _read_ngrams(file: Blob, setting: str) -> kenlm.Model:

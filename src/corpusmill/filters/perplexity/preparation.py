@@ -33,9 +33,9 @@ _CCNET_PUNCTUATION = {
 }
 
 
-def as_units(texts: pa.Array) -> pa.Array:
+def as_units(texts: pa.Array, *, simplified: bool = True) -> pa.Array:
     """Digits stay as they are: folding them to 0 would make tables of figures the most predictable text of all."""
-    return spaced_units(texts, symbols=True)
+    return spaced_units(texts, symbols=True, simplified=simplified)
 
 
 def as_written(texts: pa.Array) -> pa.Array:

@@ -1,10 +1,11 @@
 """The `fit_perplexity` and `perplexity` stages."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from corpusmill.contract.graph import Corpus, Graph
 from corpusmill.contract.languages import ByLanguage
@@ -70,6 +71,13 @@ class PerplexitySettings(Selection):
     max_paragraph: Perplexity | ByLanguage[Perplexity] | None = None
     """Cut out the paragraphs whose perplexity is above this."""
 
+    @field_validator("fit", "model", mode="before")
+    @classmethod
+    def _check_per_language(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping) or "path" in given:
+            raise ValueError("say which language it is for, as in {en: ..., zh: ...}")
+        return given
+
     @model_validator(mode="after")
     def _check_models(self) -> Self:
         if not self.fit and not self.model:
@@ -101,7 +109,9 @@ class Scoring:
 
 
 def declare(settings: PerplexitySettings, corpus: Corpus, graph: Graph) -> Corpus:
-    languages = settings.scored_languages("perplexity", corpus.languages, [*settings.fit, *settings.model]) or ()
+    languages = settings.scored_languages("perplexity", corpus.languages, [*settings.fit, *settings.model])
+    if not languages:
+        return corpus
     fit_steps: list[Step] = []
     files: dict[str, Input] = {}
     preparations: dict[str, Preparation] = {}
@@ -115,7 +125,7 @@ def declare(settings: PerplexitySettings, corpus: Corpus, graph: Graph) -> Corpu
         else:
             name, fitting = f"fit_perplexity.{language}", Fitting(language, settings.order, settings.prune)
             reference = graph.read_examples(name, f"perplexity.fit.{language}", settings.fit[language])
-            fit = Step(name, f"{_WORK}.fit:fit", 1, fitting, shared={"text": reference.text})
+            fit = Step(name, f"{_WORK}.fit:fit", 2, fitting, shared={"text": reference.text})
             fit_steps += [*reference.steps, fit]
             preparations[language], files[f"model.{language}"] = "units", fit.output("binary")
     if fit_steps:
@@ -123,7 +133,7 @@ def declare(settings: PerplexitySettings, corpus: Corpus, graph: Graph) -> Corpu
 
     scoring = Scoring(preparations, settings.min_words, settings.plain, settings.max_paragraph is not None)
     shard = {**corpus.current_text, "language": corpus.language}
-    score = Step("perplexity", f"{_WORK}.score:score", 1, scoring, per_shard=shard, shared=files)
+    score = Step("perplexity", f"{_WORK}.score:score", 2, scoring, per_shard=shard, shared=files)
     graph.add(Stage("perplexity", "Measures how surprising each document is to its language's model.", [score]))
     limits = by_language(settings.max_paragraph, languages, "perplexity.max_paragraph")
     cuts = [

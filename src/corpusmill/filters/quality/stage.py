@@ -40,11 +40,11 @@ class QualitySettings(QualityClassifier):
 
 
 def declare(settings: QualitySettings, corpus: Corpus, graph: Graph) -> Corpus:
-    declaration = Declaration("quality", corpus, graph, fit_revision=2)
+    declaration = Declaration("quality", corpus, graph, fit_revision=3)
     for place in places("quality", settings, settings.classifiers):
         classifier = settings.classifiers[place.name] if place.name else settings
-        model, scoring = declaration.model(place, classifier)
-        step = declaration.score(scoring, model, revision=1)
-        corpus = corpus.scored(step.output("scores"), classifier.rules(scoring))
+        if declared := declaration.score(place, classifier, revision=2):
+            step, scoring = declared
+            corpus = corpus.scored(step.output("scores"), classifier.rules(scoring))
     declaration.add_stages("Scores how much each document is like the good examples.")
     return corpus

@@ -40,11 +40,11 @@ class ToxicitySettings(ToxicityClassifier):
 
 
 def declare(settings: ToxicitySettings, corpus: Corpus, graph: Graph) -> Corpus:
-    declaration = Declaration("toxicity", corpus, graph, fit_revision=2)
+    declaration = Declaration("toxicity", corpus, graph, fit_revision=3)
     for place in places("toxicity", settings, settings.classifiers):
         classifier = settings.classifiers[place.name] if place.name else settings
-        model, scoring = declaration.model(place, classifier)
-        step = declaration.score(scoring, model, revision=1)
-        corpus = corpus.scored(step.output("scores"), classifier.rules(scoring, step.output("spans")))
+        if declared := declaration.score(place, classifier, revision=2):
+            step, scoring = declared
+            corpus = corpus.scored(step.output("scores"), classifier.rules(scoring, step.output("spans")))
     declaration.add_stages("Scores how toxic each sentence is. A document's score is its worst sentence's.")
     return corpus
