@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from benchmarks.dedup_accuracy import PEERS, add_copies
 from benchmarks.harness import cpu_seconds, megabytes, print_table, run_peer, sample, stage_seconds, write_jsonl
+from corpusmill.dedup.batches import batches
 from corpusmill.dedup.near.minhash import signatures
-from corpusmill.dedup.near.shingles import batches
 from corpusmill.dedup.near.stage import Signing
 
 # Several sets, to come near a full shard: on less, the fixed cost of a few jobs is much of the time.

@@ -6,10 +6,11 @@ from datasketch import MinHash
 from hypothesis import given
 from hypothesis import strategies as st
 
+from corpusmill.dedup.batches import batches
 from corpusmill.dedup.near.banding import Banding
 from corpusmill.dedup.near.minhash import signatures
 from corpusmill.dedup.near.sets import jaccard, shingle_sets, similarity_bound
-from corpusmill.dedup.near.shingles import batches, shingles
+from corpusmill.dedup.near.shingles import shingles
 from corpusmill.dedup.near.stage import Shingling, Signing
 from corpusmill.dedup.spans.murmur import span_hashes
 from corpusmill.text.spans import Spans

@@ -154,9 +154,9 @@ def test_nearest_documents_reach_below_the_threshold(project, monkeypatch, by_si
     outcome = project.run(ingest={"shard_mb": 0.01}, near_dedup={}).run
     blobs = outcome.blobs(outcome.pipeline.corpus_after["ingest"].text)
     signed = [job.artifact.blobs(outcome.store)[0] for job in outcome.result("near_dedup").steps[SIGNATURES]]
-    shards = [nearest.Shard(b.path, (), s.path if by_signatures else None) for b, s in zip(blobs, signed, strict=True)]
+    shards = [nearest.Shard(b, (), s if by_signatures else None) for b, s in zip(blobs, signed, strict=True)]
     found = nearest.nearest_documents(join(units), shards)
-    found_texts = [read_column(shards[n.shard].text, "text")[n.row].as_py() for n in found]
+    found_texts = [read_column(shards[n.shard].text.path, "text")[n.row].as_py() for n in found]
     assert len(shards) > 2
     assert found_texts == [texts[30], texts[50], texts[5]]
     assert [n.similarity for n in found] == [jaccard(join(units), text) for text in found_texts]

@@ -6,7 +6,7 @@ A table of keys has the columns `high`, `low` and `document`, and is in the corp
 from collections.abc import Iterator
 from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -23,9 +23,11 @@ from corpusmill.text.buffers import Hashes
 _HASH = np.dtype([("high", "<u8"), ("low", "<u8"), ("row", "<u4")])
 
 
-def write_hashes(folder: Path, hashes: Hashes, rows: Numbers) -> None:
-    """A shard's 128-bit hashes, whatever its verdicts are, so that a new threshold does not hash it again."""
-    np.rec.fromarrays([*hashes.T, rows], _HASH).tofile(folder / "hashes.bin")
+def write_hashes(file: BinaryIO, hashes: Hashes, rows: Numbers) -> None:
+    """Add to a shard's `hashes.bin`. It ignores verdicts, so that a new threshold does not hash the shard again."""
+    found = np.empty(len(rows), _HASH)
+    found["high"], found["low"], found["row"] = hashes[:, 0], hashes[:, 1], rows
+    file.write(found.data)
 
 
 def deal_hashes(job: Job[None], out: Path) -> None:

@@ -48,7 +48,8 @@ class ShardMatches:
         keepers = self.matches.take(which)
         detail = pc.binary_join_element_wise(dropping.against or "", keepers["outside_id"], ": ")
         named = pa.table({**evidence, "duplicate_of": keepers["uid"], "detail": detail})
-        columns = {name: named[name].take(pa.array(place, mask=~dropped)) for name in named.column_names}
+        named = named.take(pa.array(place, mask=~dropped))
+        columns = {name: named[name].combine_chunks() for name in named.column_names}
         outside = as_mask(columns["detail"].is_valid())
         for rows, reason in ((outside, f"{dropping.reason}_against"), (dropped, dropping.reason)):
             self.verdicts.drop(rows, dropping.stage, reason, limit=dropping.limit, **columns)

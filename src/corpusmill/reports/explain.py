@@ -124,10 +124,10 @@ def nearest(shards: Shards, text: str, count: int) -> list[tuple[float, Explanat
 
     run = shards.run
     signed = run.recipe.near_dedup if (result := run.result("near_dedup")) and not result.error else None
-    texts = shards.paths(shards.corpus.text)
-    cuts = [shards.paths(output) for output in run.pipeline.corpus_after["near_dedup"].cuts] if signed else []
-    signatures = shards.paths(Output(SIGNATURES, "signatures")) if signed else [None] * len(texts)
-    places = [Shard(path, [own[i] for own in cuts], signatures[i]) for i, path in enumerate(texts)]
+    texts = run.blobs(shards.corpus.text)
+    cuts = [run.blobs(output) for output in run.pipeline.corpus_after["near_dedup"].cuts] if signed else []
+    signatures = run.blobs(Output(SIGNATURES, "signatures")) if signed else [None] * len(texts)
+    places = [Shard(blob, [own[i] for own in cuts], signatures[i]) for i, blob in enumerate(texts)]
     found = nearest_documents(text, places, count, signed.signing if signed else None)
     return [(neighbour.similarity, explain(shards, neighbour.shard, neighbour.row)) for neighbour in found]
 

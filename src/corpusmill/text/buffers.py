@@ -61,6 +61,15 @@ def decode(data: Bytes, at: int) -> tuple[int, int]:
 
 
 @inline
+def word(data: Bytes, at: int, size: int) -> np.uint64:
+    """Up to 8 bytes as a little-endian number. For a size of 8, LLVM makes it one load."""
+    value = np.uint64(0)
+    for i in range(size):
+        value |= np.uint64(data[np.uint64(at) + np.uint64(i)]) << np.uint64(8 * i)
+    return value
+
+
+@inline
 def encode(point: int, out: Bytes, at: int) -> int:
     """Write a code point at byte `at`, and return the position after it."""
     if point < 0x80:

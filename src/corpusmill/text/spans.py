@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.text.buffers import Bytes, Offsets, decode, strings, utf8
+from corpusmill.text.buffers import Bytes, Offsets, decode, strings, utf8, word
 from corpusmill.text.jit import inline, kernel
 
 _NEWLINE = 0x0A
@@ -63,6 +63,19 @@ def _copy(source: Bytes, start: int, stop: int, out: Bytes, at: int) -> int:
     return at + len(piece)
 
 
+@inline
+def _line_end(data: Bytes, at: int, stop: int) -> int:
+    ones = np.uint64(0x0101010101010101)
+    while at + 8 <= stop:  # Eight bytes at a time: a line break becomes a zero byte, which borrows.
+        eight = word(data, at, 8) ^ ones * np.uint64(_NEWLINE)
+        if (eight - ones) & ~eight & ones << np.uint64(7):
+            break
+        at += 8
+    while at < stop and data[np.uint64(at)] != _NEWLINE:
+        at += 1
+    return at
+
+
 @kernel
 def _sentence_end(data: Bytes, start: int, stop: int) -> int:
     at = start
@@ -100,8 +113,7 @@ def _split(data: Bytes, offsets: Offsets, by_sentence: bool) -> tuple[Offsets, O
             if by_sentence:
                 at = _sentence_end(data, at, stop)
             else:
-                while at < stop and data[np.uint64(at)] != _NEWLINE:
-                    at += 1
+                at = _line_end(data, at, stop)
             end = at
             while data[end - 1] <= 0x20:
                 end -= 1

@@ -15,7 +15,8 @@ from corpusmill.text.hashing import content_hashes
 
 def hash_documents(job: Job[None], out: Path) -> None:
     hashes = content_hashes(read_text(job))
-    write_hashes(out, hashes, np.arange(len(hashes)))
+    with (out / "hashes.bin").open("wb") as file:
+        write_hashes(file, hashes, np.arange(len(hashes)))
 
 
 def match_documents(job: Job[float], out: Path) -> None:

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import read_text
-from corpusmill.dedup.near.shingles import batches, shingles
+from corpusmill.dedup.batches import batches
+from corpusmill.dedup.near.shingles import shingles
 from corpusmill.dedup.near.stage import Signing
 from corpusmill.text.buffers import Hashes, Offsets
 from corpusmill.text.jit import inline, kernel

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from corpusmill.contract.tables import apply_cuts, read_column
+from corpusmill.dedup.batches import batches
 from corpusmill.dedup.near.minhash import Signatures, read_signatures, signatures
 from corpusmill.dedup.near.sets import jaccard, shingle_sets
-from corpusmill.dedup.near.shingles import batches, shingles
+from corpusmill.dedup.near.shingles import shingles
 from corpusmill.dedup.near.stage import Shingling, Signing
 from corpusmill.dedup.numbering import ROW_BITS, ROW_MASK, Numbers, runs
+from corpusmill.store.blob import Blob
 from corpusmill.text.buffers import Hashes
 from corpusmill.text.jit import kernel
 
@@ -23,9 +24,9 @@ _SHORTLIST = 4  # times the number asked for, since signatures only estimate the
 
 @dataclass(frozen=True)
 class Shard:
-    text: Path
-    cuts: Sequence[Path] = ()
-    signatures: Path | None = None
+    text: Blob
+    cuts: Sequence[Blob] = ()
+    signatures: Blob | None = None
     """From the step `stage.SIGNATURES`, made from the same text and cuts."""
 
 
@@ -47,12 +48,12 @@ def nearest_documents(
     if not len(wanted):
         return []
     shortlist: dict[int, Numbers] = {}
-    paths = [shard.signatures for shard in shards if shard.signatures]
-    if len(paths) == len(shards) and sum(shard.text.stat().st_size for shard in shards) > _SCAN_BYTES:
-        shortlist = _shortlist(signatures(query, signing)[0], paths, count * _SHORTLIST)
+    signed = [shard.signatures for shard in shards if shard.signatures]
+    if len(signed) == len(shards) and sum(shard.text.size for shard in shards) > _SCAN_BYTES:
+        shortlist = _shortlist(signatures(query, signing)[0], signed, count * _SHORTLIST)
     found: list[Neighbour] = []
     for number in shortlist or range(len(shards)):
-        texts = apply_cuts(read_column(shards[number].text, "text"), shards[number].cuts)
+        texts = apply_cuts(read_column(shards[number].text.path, "text"), [cut.path for cut in shards[number].cuts])
         rows = shortlist[number] if shortlist else np.arange(len(texts))
         similarities = np.fromiter(_similarities(wanted, batches(texts, rows), signing.shingling), np.float64)
         best = np.argsort(-similarities, kind="stable")[:count]
@@ -60,11 +61,11 @@ def nearest_documents(
     return sorted(found, key=lambda neighbour: -neighbour.similarity)[:count]
 
 
-def _shortlist(signature: Signatures, paths: Sequence[Path], count: int) -> dict[int, Numbers]:
+def _shortlist(signature: Signatures, blobs: Sequence[Blob], count: int) -> dict[int, Numbers]:
     """By shard, the rows that agree most with the signature. Empty if none agrees at all."""
     documents, agreements = [], []
-    for shard, path in enumerate(paths):
-        agreeing = _count_agreements(read_signatures(path, len(signature)), signature)
+    for shard, blob in enumerate(blobs):
+        agreeing = _count_agreements(read_signatures(blob.path, len(signature)), signature)
         rows = np.flatnonzero(agreeing)
         documents.append(shard << ROW_BITS | rows)
         agreements.append(agreeing[rows])

@@ -12,9 +12,10 @@ import pyarrow as pa
 
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import read_text
+from corpusmill.dedup.batches import batches
 from corpusmill.dedup.names import read_names
 from corpusmill.dedup.near.components import CANDIDATE
-from corpusmill.dedup.near.shingles import batches, shingles
+from corpusmill.dedup.near.shingles import shingles
 from corpusmill.dedup.near.stage import Shingling
 from corpusmill.dedup.numbering import Numbers
 from corpusmill.dedup.sections import divide, write_sections

@@ -1,7 +1,5 @@
 """Texts to hashed shingles."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pyarrow as pa
 
@@ -10,9 +8,6 @@ from corpusmill.text.buffers import Bytes, Hashes, Offsets, decode, utf8
 from corpusmill.text.hashing import content_hashes, mix
 from corpusmill.text.jit import kernel
 from corpusmill.text.units import Hashed, ngrams, units
-
-_BATCH_BYTES = 1 << 19  # Its hashes stay in the CPU's cache, and memory does not grow with the shard.
-_BATCH_ROWS = 2048
 
 
 def shingles(texts: pa.Array, shingling: Shingling) -> Hashed:
@@ -28,16 +23,6 @@ def shingles(texts: pa.Array, shingling: Shingling) -> Hashed:
         hashes = np.insert(hashes, offsets[:-1][short], content_hashes(texts.filter(short))[:, 0])
         offsets[1:] += np.cumsum(short)
     return Hashed(hashes, offsets)
-
-
-def batches(texts: pa.Array, rows: Offsets | None = None) -> Iterator[pa.Array]:
-    """All the texts, or those in some rows, a few at a time."""
-    lengths = np.diff(utf8(texts).offsets)
-    offsets, start = np.concatenate(([0], np.cumsum(lengths if rows is None else lengths[rows]))), 0
-    while start < len(offsets) - 1:
-        stop = min(int(np.searchsorted(offsets, offsets[start] + _BATCH_BYTES)), start + _BATCH_ROWS)
-        yield texts[start:stop] if rows is None else texts.take(rows[start:stop])
-        start = stop
 
 
 def _characters(texts: pa.Array) -> Hashed:

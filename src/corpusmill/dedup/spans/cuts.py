@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import CUTS, read_text, shard_file, write_table
+from corpusmill.dedup.batches import batches
 from corpusmill.dedup.keys import write_hashes
 from corpusmill.dedup.numbering import Numbers
 from corpusmill.dedup.outcome import ShardMatches, shard_matches, write_matches
@@ -24,12 +25,15 @@ _PLACE = np.dtype([(field, "<u4") for field in ("start", "end", "outer_start", "
 
 
 def hash_shard(job: Job[Passages], out: Path) -> None:
-    texts = read_text(job)
-    spans, hashes = hash_passages(texts, job.settings)
-    write_hashes(out, hashes, spans.rows)
-    places = np.empty((len(hashes), len(_PLACE)), np.uint32)
-    _locate(*utf8(texts), *spans, places)
-    places.tofile(out / "places.bin")
+    first = 0
+    with (out / "hashes.bin").open("wb") as hashes_file, (out / "places.bin").open("wb") as places_file:
+        for texts in batches(read_text(job)):
+            spans, hashes = hash_passages(texts, job.settings)
+            places = np.empty((len(hashes), len(_PLACE)), np.uint32)
+            _locate(*utf8(texts), *spans, places)
+            write_hashes(hashes_file, hashes, first + spans.rows)
+            places_file.write(places.data)
+            first += len(texts)
 
 
 def match_passages(job: Job[Finding], out: Path) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.text.buffers import Bytes, Hashes, Offsets, utf8
+from corpusmill.text.buffers import Bytes, Hashes, Offsets, utf8, word
 from corpusmill.text.hashing import mix
 from corpusmill.text.jit import inline, kernel
 from corpusmill.text.spans import Spans
@@ -24,28 +24,19 @@ def _rotate(value: np.uint64, bits: int) -> np.uint64:
     return value << np.uint64(bits) | value >> np.uint64(64 - bits)
 
 
-@inline
-def _word(data: Bytes, at: int, size: int) -> np.uint64:
-    """Little-endian. For a size of 8, LLVM makes it one load."""
-    word = np.uint64(0)
-    for i in range(size):
-        word |= np.uint64(data[np.uint64(at) + np.uint64(i)]) << np.uint64(8 * i)
-    return word
-
-
 @kernel
 def _hash(data: Bytes, starts: Offsets, ends: Offsets, out: Hashes) -> None:
     for span in range(len(starts)):
         at, end = starts[span], ends[span]
         a = b = np.uint64(0)
         while at + 16 <= end:
-            a ^= _rotate(_word(data, at, 8) * _C1, 31) * _C2
+            a ^= _rotate(word(data, at, 8) * _C1, 31) * _C2
             a = (_rotate(a, 27) + b) * np.uint64(5) + np.uint64(0x52DCE729)
-            b ^= _rotate(_word(data, at + 8, 8) * _C2, 33) * _C1
+            b ^= _rotate(word(data, at + 8, 8) * _C2, 33) * _C1
             b = (_rotate(b, 31) + a) * np.uint64(5) + np.uint64(0x38495AB5)
             at += 16
         length = np.uint64(end - starts[span])
-        a ^= _rotate(_word(data, at, min(end - at, 8)) * _C1, 31) * _C2 ^ length
-        b ^= _rotate(_word(data, at + 8, end - at - 8) * _C2, 33) * _C1 ^ length
+        a ^= _rotate(word(data, at, min(end - at, 8)) * _C1, 31) * _C2 ^ length
+        b ^= _rotate(word(data, at + 8, end - at - 8) * _C2, 33) * _C1 ^ length
         a, b = mix(a + b), mix(a + b + b)
         out[span, 0], out[span, 1] = a + b, a + b + b
