@@ -3,11 +3,13 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.nn.utils import parameters_to_vector
 
 from corpusmill.training import loss
 from corpusmill.training.data import Schedule, Tokens
 from corpusmill.training.model import GPT, Shape
 from corpusmill.training.stage import PRESETS, TrainSettings
+from corpusmill.training.trainer import Trainer
 
 
 @pytest.fixture
@@ -31,13 +33,27 @@ def test_the_loss_and_its_gradients_are_cross_entropys(model, monkeypatch):
     torch.testing.assert_close(*(torch.autograd.grad(3 * value, model.parameters()) for value in (found, expected)))
 
 
-def test_the_loss_works_in_bf16(model):
-    expected = model.loss(TOKENS).item()
+def test_bfloat16_gives_nearly_the_same_loss_and_gradient(model):
+    expected = model.loss(TOKENS)
     with torch.autocast("cpu", torch.bfloat16):
-        found = loss.head_loss(model(TOKENS[:, :-1]).flatten(0, 1), model.embed_tokens.weight, TOKENS[:, 1:].flatten())
-    found.backward()
-    assert found.item() != expected == pytest.approx(found.item(), rel=0.02)
-    assert all(weight.grad.isfinite().all() for weight in model.parameters())
+        found = model.loss(TOKENS)
+    gradients = (parameters_to_vector(torch.autograd.grad(value, model.parameters())) for value in (found, expected))
+    assert found.item() != expected.item() == pytest.approx(found.item(), rel=0.02)
+    assert torch.cosine_similarity(*gradients, dim=0) > 0.999
+
+
+def test_a_batch_in_several_passes_takes_the_same_step(tmp_path):
+    np.random.default_rng(0).integers(50, size=1000, dtype="uint16").tofile(tmp_path / "train.bin")
+    tokens = Tokens(tmp_path / "train.bin", "uint16", 0, 1000, 1000)
+    whole, split = (Trainer(TrainSettings(layers=1, context=8, device="cpu").plan, 50, tokens, tokens) for _ in "ab")
+    split.pass_rows = 3
+    for number in range(3):
+        assert split.step(number) == pytest.approx(whole.step(number))
+    torch.testing.assert_close(split.model.state_dict(), whole.model.state_dict())
+
+
+def test_a_wide_model_starts_by_guessing_evenly():
+    assert GPT(Shape(50, 1, 1536, 12, 4, 12, 0)).loss(TOKENS).item() == pytest.approx(np.log(50), rel=0.1)
 
 
 def test_one_token_at_a_time_equals_the_whole_window(model):

@@ -106,11 +106,12 @@ class GPT(nn.Module):
         self.register_buffer("cos", torch.cat([angles.cos(), angles.cos()], -1), persistent=False)
         self.register_buffer("sin", torch.cat([-angles.sin(), angles.sin()], -1), persistent=False)
         generator = torch.Generator().manual_seed(seed)
+        spread = min(0.02, 0.5 / math.sqrt(shape.hidden_size))  # or a wide model would not start by guessing evenly
         for name, weight in self.named_parameters():
             if weight.ndim == 2:
                 # As in GPT-2, what is added to the residual stream shrinks with depth.
                 depth = 2 * shape.num_hidden_layers if "o_proj" in name or "down_proj" in name else 1
-                nn.init.normal_(weight, std=0.02 / math.sqrt(depth), generator=generator)
+                nn.init.normal_(weight, std=spread / math.sqrt(depth), generator=generator)
 
     @property
     def device(self) -> torch.device:
@@ -128,9 +129,7 @@ class GPT(nn.Module):
 
     def loss(self, windows: Tensor) -> Tensor:
         """The mean loss in nats on each window's tokens after its first."""
-        is_bf16 = self.device.type == "cuda" and torch.cuda.is_bf16_supported()
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=is_bf16):
-            return head_loss(self(windows[:, :-1]).flatten(0, 1), self.embed_tokens.weight, windows[:, 1:].flatten())
+        return head_loss(self(windows[:, :-1]).flatten(0, 1), self.embed_tokens.weight, windows[:, 1:].flatten())
 
     def save(self, folder: Path, provenance: dict[str, object]) -> None:
         config = {

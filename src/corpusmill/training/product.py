@@ -32,15 +32,18 @@ def train_and_save(job: Job[Plan], out: Path) -> dict[str, int]:
 
     # The baseline gets as many tokens as the model, or a short run on a large corpus could never beat it.
     counted = min(max(tokens_seen, _FEWEST_UNIGRAM_TOKENS), _MOST_UNIGRAM_TOKENS)
-    unigram = Unigram(trainer.train.spread(counted, trainer.context, plan.batch_size), vocabulary_size)
+    unigram = Unigram(trainer.train.spread(counted, trainer.context, trainer.pass_rows), vocabulary_size)
     held_out = list(trainer.validation_batches(plan.validation_tokens))
     seen = list(trainer.seen_batches(plan.validation_tokens // 4 + 1))
     loss, baseline, seen_loss = mean_loss(model, held_out), unigram.mean_loss(held_out), mean_loss(model, seen)
+    seen_over_unigram = seen_loss / unigram.mean_loss(seen)
     measurements = {
         "first_loss_over_ln_vocabulary": progress.first_loss / math.log(vocabulary_size),
         "bits_per_byte_over_unigram": loss / baseline,
+        # On a few validation documents unlike the rest, even an untrained model can beat the training frequencies.
+        "training_loss_over_unigram": seen_over_unigram,
         # Each side is relative to its own baseline, so that a few hard validation documents do not look like a gap.
-        "validation_gap": loss / baseline - seen_loss / unigram.mean_loss(seen),
+        "validation_gap": loss / baseline - seen_over_unigram,
     }
     (out / "measurements.json").write_text(json.dumps(measurements))
 

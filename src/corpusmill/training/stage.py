@@ -31,6 +31,7 @@ class Plan:
     weight_decay: float = 0.1
     seed: int = 0
     device: str = "auto"
+    precision: str = "auto"
     threads: int | None = None
 
     def budget(self, train_tokens: int, vocabulary_size: int) -> int:
@@ -76,6 +77,8 @@ class TrainSettings(Section):
     """Seeds the first weights, the order of the data and the sample."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """`auto` is CUDA where it is present."""
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """Of the matrix products in training. `auto` is bfloat16 from width 256, where the device has it in hardware."""
     threads: int | None = Field(None, ge=1)
     """CPU threads, which can change the weights' last bits. By default 1, or from width 256 the worker count."""
 
@@ -106,4 +109,4 @@ def declare(settings: TrainSettings, packed_files: Output, graph: Graph) -> Prod
 def train_step(plans: Sequence[Plan], packed_files: Output) -> Step:
     """A job for each plan."""
     work, split = "corpusmill.training.job:train", "corpusmill.training.job:split_by_plan"
-    return Step("train", work, 1, plans, shared={"packed": packed_files}, split=split, resumable=True)
+    return Step("train", work, 2, plans, shared={"packed": packed_files}, split=split, resumable=True)

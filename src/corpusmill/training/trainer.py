@@ -19,9 +19,10 @@ from corpusmill.training.stage import Plan
 log = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 60
-_CURVE_POINTS = 10
+_CURVE_POINTS = 20
 _WARM_UP, _DECAY = 0.05, 0.4  # shares of the steps
-_NARROWEST_FOR_THREADS = 256  # Narrower models gain little, and one thread gives the same bits with any worker count.
+_WIDE = 256  # Narrower models gain nothing from bfloat16 and little from threads, so they keep the same bits.
+_PASS_TOKENS = {"cpu": 2048, "cuda": 16_384}  # A larger batch adds up its gradient over passes, to bound memory.
 
 
 class Trainer:
@@ -36,27 +37,32 @@ class Trainer:
         self.steps = math.ceil(plan.budget(train.count, vocabulary_size) / self.step_tokens)
         self.schedule = Schedule(train.count, self.context, self.steps * plan.batch_size, plan.seed)
         workers = int(os.environ.get("CORPUSMILL_WORKERS", 1))
-        torch.set_num_threads(plan.threads or (workers if plan.width >= _NARROWEST_FOR_THREADS else 1))
+        torch.set_num_threads(plan.threads or (workers if plan.width >= _WIDE else 1))
         shape = Shape(vocabulary_size, plan.layers, plan.width, plan.heads, plan.kv_heads, self.context, train.end_id)
-        self.model = GPT(shape, plan.seed).to("cuda" if plan.device != "cpu" and torch.cuda.is_available() else "cpu")
+        self.device = "cuda" if plan.device != "cpu" and torch.cuda.is_available() else "cpu"
+        self.model = GPT(shape, plan.seed).to(self.device)
+        self.pass_rows = max(_PASS_TOKENS[self.device] // self.context, 1)
+        gains = plan.width >= _WIDE and _has_bfloat16(self.device)
+        self.is_bfloat16 = gains if plan.precision == "auto" else plan.precision == "bfloat16"
         groups = [
             {"params": [p for p in self.model.parameters() if p.ndim == 2], "weight_decay": plan.weight_decay},
             {"params": [p for p in self.model.parameters() if p.ndim != 2], "weight_decay": 0.0},
         ]
-        self.optimizer = torch.optim.AdamW(groups, plan.learning_rate, betas=(0.9, 0.95), fused=True)
+        self.optimizer = torch.optim.AdamW(groups, plan.learning_rate, betas=(0.9, 0.99), fused=True)
 
     def run(self, checkpoint: Checkpoint) -> Progress:
         progress = checkpoint.restore(self.model, self.optimizer)
         log.info(
-            "Training %s parameters on %s tokens (%.3g epochs) on the %s%s",
+            "Training %s parameters on %s tokens (%.3g epochs) on the %s in %s%s",
             f"{sum(p.numel() for p in self.model.parameters()):,}",
             f"{self.steps * self.step_tokens:,}",
             self.steps * self.step_tokens / self.train.count,
-            "GPU" if self.model.device.type == "cuda" else "CPU",
+            "GPU" if self.device == "cuda" else "CPU",
+            "bfloat16" if self.is_bfloat16 else "float32",
             f", resuming after step {progress.step:,}" if progress.step else "",
         )
         # The curve's validation sample is small enough to cost a few percent of the run.
-        watched = min(self.plan.validation_tokens, self.steps * self.step_tokens // (4 * _CURVE_POINTS))
+        watched = min(self.plan.validation_tokens, self.steps * self.step_tokens // (10 * _CURVE_POINTS))
         watched_batches = list(self.validation_batches(max(watched, 1)))
         first_step = progress.step
         started = saved = time.monotonic()
@@ -89,19 +95,29 @@ class Trainer:
             group["lr"] = self.plan.learning_rate * scale
         rows = self.plan.batch_size
         windows = self.train.windows(self.schedule.starts(number * rows, rows), self.context)
-        loss = self.model.loss(torch.from_numpy(windows).to(self.model.device))
-        loss.backward()  # type: ignore[no-untyped-call]
+        total = torch.zeros((), device=self.device)
+        for part in torch.from_numpy(windows).to(self.device).split(self.pass_rows):
+            with torch.autocast(self.device, torch.bfloat16, enabled=self.is_bfloat16):
+                loss = self.model.loss(part) * (len(part) / rows)
+            loss.backward()  # type: ignore[no-untyped-call]
+            total += loss.detach()
         torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0, foreach=True)
         self.optimizer.step()
         self.optimizer.zero_grad()
-        return loss.item()
+        return total.item()
 
     def validation_batches(self, limit: int) -> Iterator[Windows]:
-        return self.validation.spread(limit, self.context, self.plan.batch_size)
+        return self.validation.spread(limit, self.context, self.pass_rows)
 
     def seen_batches(self, limit: int) -> Iterator[Windows]:
         """About `limit` of the tokens that the model trains on, from its first epoch so that none comes twice."""
         windows = min(self.schedule.windows, self.schedule.per_epoch, math.ceil(limit / self.context))
-        rows = self.plan.batch_size
-        for first in range(0, windows, rows):
-            yield self.train.windows(self.schedule.starts(first, min(rows, windows - first)), self.context)
+        for first in range(0, windows, self.pass_rows):
+            yield self.train.windows(self.schedule.starts(first, min(self.pass_rows, windows - first)), self.context)
+
+
+def _has_bfloat16(device: str) -> bool:
+    """Emulated, it is slower than float32."""
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
