@@ -39,7 +39,7 @@ def stories(count, seed=0, sentences=(2, 12), grammars=(_ENGLISH, _CHINESE)):
 
 def byte_tokenizer(path, first_id=0):
     """A byte-level BPE with a few merges, whose useful ids begin at `first_id`."""
-    merges = [("t", "h"), ("th", "e"), ("Ġ", "the"), ("e", "r")]
+    merges = [("t", "h"), ("th", "e"), ("Ġ", "the"), ("e", "r"), ("'", "s")]
     tokens = [f"filler{i}" for i in range(first_id)] + sorted(pre_tokenizers.ByteLevel.alphabet())
     tokenizer = Tokenizer(models.BPE({t: i for i, t in enumerate(tokens + [a + b for a, b in merges])}, merges))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)

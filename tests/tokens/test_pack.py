@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpusmill.errors import InputError
-from corpusmill.store.blob import digest_of
+from corpusmill.store.blob import Blob, digest_of
 from corpusmill.tokens import formats, sequences, shuffle, stream
 from tests.tokens.support import Packed, byte_tokenizer, stories
 
@@ -39,7 +39,10 @@ def test_every_format_reads_back_to_the_release(project, monkeypatch, first_id, 
     assert len(list(packed.folder.glob("train.llmc-*"))) > 1
     for layout in FORMATS:
         assert sorted(packed.texts("train", layout) + packed.texts("val", layout)) == sorted(outcome.texts), layout
-    assert pickle.loads((packed.folder / "meta.pkl").read_bytes()) == {"vocab_size": packed.tokenizer.get_vocab_size()}
+    meta = pickle.loads((packed.folder / "meta.pkl").read_bytes())
+    assert meta["vocab_size"] == packed.tokenizer.get_vocab_size()
+    if not first_id:
+        assert "".join(meta["itos"][token] for token in packed.nanogpt("val")[0][:-1]) == packed.texts("val")[0]
 
 
 def test_golden_output(project):
@@ -77,7 +80,7 @@ def test_the_shuffle_is_global_seeded_and_the_same_on_disk(project, monkeypatch)
     reseeded = pack(project, seed=1).texts("train")
     assert reseeded != order
     assert sorted(reseeded) == sorted(order)
-    monkeypatch.setattr(shuffle, "MEMORY_BYTES", 4000)
+    monkeypatch.setattr(shuffle, "PILE_BYTES", 4000)
     on_disk = Packed(project.run(store="other", tokenize={}))
     assert on_disk.texts("train") == order
     assert on_disk.digests.keys() == in_memory.digests.keys()
@@ -159,13 +162,14 @@ def test_a_position_traces_back_to_its_document(project):
     outcome = project.run(tokenize={})
     packed, texts = Packed(outcome), {document["uid"]: document["text"] for document in outcome.documents}
     tokens = np.fromfile(packed.folder / "train.bin", "<u2")
+    table = Blob.of(packed.folder / "train.documents.parquet")
     for position in [*range(0, len(tokens), 501), len(tokens) - 1]:
-        found = stream.trace(packed.folder, "train", position)
+        found = stream.trace(table, position)
         assert [*texts[found["uid"]], "<|endoftext|>"][found["offset"]] == packed.tokenizer.id_to_token(
             tokens[position]
         )
-    with pytest.raises(InputError, match="no position"):
-        stream.trace(packed.folder, "train", len(tokens))
+    with pytest.raises(InputError, match="no document"):
+        stream.trace(table, len(tokens))
 
 
 @pytest.mark.parametrize(
@@ -180,6 +184,17 @@ def test_the_measurements_notice_a_wrong_token(project, tmp_path, token, noticed
     with (packed.folder / "train.bin").open("r+b") as file:
         file.write(token.to_bytes(2, "little"))
     assert packed.measurements(tmp_path)[noticed] > 0
+
+
+def test_the_round_trip_covers_long_documents(project, tmp_path):
+    project.write("data/a.jsonl", stories(3, sentences=(400, 400)))
+    packed = pack(project, fit=400)
+    assert packed.measurements(tmp_path)["round_trip_failure_rate"] == 0
+    (packed.folder / "val.bin").chmod(0o644)
+    with (packed.folder / "val.bin").open("r+b") as file:
+        file.seek(100)
+        file.write((5).to_bytes(2, "little"))
+    assert packed.measurements(tmp_path)["round_trip_failure_rate"] == pytest.approx(1 / 3)
 
 
 def test_the_measurements_notice_a_short_file(project, tmp_path):

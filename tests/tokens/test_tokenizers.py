@@ -1,6 +1,8 @@
+import io
 import json
 import random
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -8,8 +10,10 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
 from corpusmill.errors import InputError
+from corpusmill.text.buffers import utf8
 from corpusmill.tokens import encoder
 from corpusmill.tokens.encoder import Encoder, load_encoder
+from corpusmill.tokens.unassigned import has_unassigned
 from corpusmill.tokens.vocabulary import Vocabulary
 from tests.support import Project, real_records
 from tests.tokens.support import Packed, byte_tokenizer, stories
@@ -21,8 +25,11 @@ def ids_by_library(tokenizer, texts, end):
 
 
 def ids_by(encode, texts):
-    tokens, bounds = encode(pa.array(texts, pa.large_string()))
-    return [tokens[bounds[i] : bounds[i + 1]].tolist() for i in range(len(texts))]
+    file = io.BytesIO()
+    lengths = encode.write(pa.array(texts, pa.large_string()), file)
+    *documents, rest = np.split(np.frombuffer(file.getvalue(), encode.vocabulary.dtype), np.cumsum(lengths))
+    assert not len(rest)
+    return [ids.tolist() for ids in documents]
 
 
 def with_tokenizer(project, tokenizer, texts, **settings):
@@ -44,9 +51,23 @@ def test_ids_are_the_reference_librarys(fitted, texts):
     assert ids_by(encode, texts) == ids_by_library(fitted.tokenizer, texts, fitted.end)
 
 
+def test_ids_are_the_reference_librarys_for_the_newest_letters(tmp_path):
+    """To one encoder they are letters, which `'s` follows as one piece. To another they are symbols."""
+    tokenizer = byte_tokenizer(tmp_path / "tokenizer.json")
+    texts = [f"{before}{chr(point)}'s" for point in (0x88F, 0xA7CE, 0x323B0) for before in ("", "the " * 20)]
+    encode = Encoder(tokenizer.to_str(), Vocabulary(262, 261, None, "uint16"))
+    assert ids_by(encode, texts) == ids_by_library(tokenizer, texts, 261)
+
+
+@given(st.lists(st.lists(st.sampled_from(["x" * 31, *"aé汉\U0001faff\u0378\U0003ffff"])).map("".join)))
+def test_unassigned_code_points_are_found_in_their_texts(texts):
+    found = has_unassigned(utf8(pa.array(texts, pa.string())))
+    assert found.tolist() == ["\u0378" in text or "\U0003ffff" in text for text in texts]
+
+
 def test_a_byte_level_tokenizer_takes_the_fast_path(tmp_path):
     tokenizer = byte_tokenizer(tmp_path / "tokenizer.json")
-    encode = Encoder(tokenizer.to_str(), Vocabulary(261, 260, None, "uint16"))
+    encode = Encoder(tokenizer.to_str(), Vocabulary(262, 261, None, "uint16"))
     assert encode._fastest != encode.encode_by_reference
 
 
@@ -73,11 +94,11 @@ def test_ids_follow_every_part_of_a_definition(project, tmp_path, change):
 
 def test_settings_for_batches_and_dropout_do_not_change_documents(project, tmp_path):
     tokenizer = byte_tokenizer(tmp_path / "plain.json")
-    expected = ids_by_library(tokenizer, stories(10), 260)
+    expected = ids_by_library(tokenizer, stories(10), 261)
     tokenizer.enable_truncation(5)
     tokenizer.enable_padding(length=2000)
     tokenizer.model.dropout = 0.5
-    tokenizer.post_processor = processors.TemplateProcessing("<|endoftext|> $A", None, [("<|endoftext|>", 260)])
+    tokenizer.post_processor = processors.TemplateProcessing("<|endoftext|> $A", None, [("<|endoftext|>", 261)])
     packed = with_tokenizer(project, tokenizer, stories(10))
     assert sorted(packed.megatron("train") + packed.megatron("val")) == sorted(expected)
 
@@ -110,7 +131,7 @@ def test_a_tokenizer_that_silently_drops_text_fails_the_round_trip(project, tmp_
 def test_the_reference_library_gets_long_texts_in_pieces_with_the_same_ids(tmp_path, monkeypatch):
     tokenizer, text = byte_tokenizer(tmp_path / "plain.json"), " the other  there" * 100
     monkeypatch.setattr(encoder, "_PIECE_CHARACTERS", 50)
-    encode = Encoder(tokenizer.to_str(), Vocabulary(261, 260, None, "uint16"))
+    encode = Encoder(tokenizer.to_str(), Vocabulary(262, 261, None, "uint16"))
     assert encode.encode_by_reference(text.encode()).tolist() == tokenizer.encode(text).ids
 
 

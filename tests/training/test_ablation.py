@@ -1,3 +1,4 @@
+import json
 import random
 
 import pyarrow.parquet as pq
@@ -7,10 +8,10 @@ from scipy.stats import ttest_ind
 from corpusmill.errors import InputError
 from corpusmill.pipeline.ablation import Ablation, ablate
 from corpusmill.pipeline.workers import Workers
-from corpusmill.reports.ablation import as_chart, as_text, difference
+from corpusmill.reports.ablation import as_chart, as_json, as_text, difference
 from corpusmill.reports.charts import svg
 
-TRAIN = {"layers": 1, "width": 16, "context": 32, "tokens": 8000, "learning_rate": 0.02}
+TRAIN = {"layers": 1, "width": 16, "context": 32, "tokens": 16_000, "learning_rate": 0.02}
 WORDS = ["river", "barge", "heron", "orchard", "lantern", "miller", "bridge", "winter", "market", "ferry", "stone"]
 
 
@@ -23,7 +24,7 @@ def prose(count, seed):
 def recipe(project):
     """Most of the raw text is one advertisement, which deduplication removes."""
     project.write("data/a.jsonl", prose(80, 0) + ["BUY NOW! 0123456789 " * 12] * 800)
-    return project.recipe(exact_dedup={}, train=TRAIN, tokenize={"validation_fraction": 0.1})
+    return project.recipe(exact_dedup={}, train=TRAIN, tokenize={"validation_fraction": 0.15})
 
 
 def test_curation_that_helps_shows_and_nothing_is_published(project, recipe):
@@ -61,6 +62,8 @@ def test_by_default_validation_documents_are_scored_and_no_variant_trains_on_the
     assert "favours it" in as_text(result)
     result.variants[0].bits_per_byte, result.variants[1].bits_per_byte = [2.0, 2.2], [2.1, 2.3]
     assert "all is within noise of the recipe" in as_text(result)
+    (found,) = json.loads(as_json(result))["differences"]
+    assert (found["variant"], found["mean"], found["is_within_noise"]) == ("all", pytest.approx(0.1), True)
 
 
 @pytest.mark.parametrize(

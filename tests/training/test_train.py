@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from corpusmill.cli.generate import generate
+from corpusmill.cli.trace import trace
 from corpusmill.contract.stage import Output
 from corpusmill.errors import GateFailed, InputError
 from corpusmill.training import job, trainer
@@ -40,7 +41,7 @@ def test_the_model_learns_and_is_published(trained):
     assert trained.stage("gate_model").measurements["bits_per_byte_over_unigram"] < 0.6
     assert curve[-1] < curve[0] / 2
     assert report["sample"]
-    assert report["validation_loss"] == pytest.approx(1.85, abs=0.02), "the output changed: raise the step's revision"
+    assert report["validation_loss"] == pytest.approx(1.91, abs=0.02), "the output changed: raise the step's revision"
 
 
 def test_bits_per_byte_are_the_models_on_the_validation_text(trained):
@@ -95,7 +96,8 @@ def test_another_format_does_not_train_again(tmp_path):
 
 
 def test_the_gate_stops_a_model_that_has_learnt_nothing(tmp_path):
-    with pytest.raises(GateFailed, match="bits_per_byte_over_unigram"):
+    """The validation documents here are all Chinese, so the unigram model does worse on them than an even guess."""
+    with pytest.raises(GateFailed, match="training_loss_over_unigram"):
         new_project(tmp_path).run(gated=True, tokenize={}, train=QUICK | {"learning_rate": 1e-7, "tokens": 2000})
 
 
@@ -137,6 +139,15 @@ def test_generate_continues_a_prompt_from_a_recipe_or_a_folder(trained, capsys):
     for arguments, message in [((recipe, "v1"), "not a model"), ((recipe.parent,), "no config.json")]:
         with pytest.raises(InputError, match=message):
             generate(*arguments)
+
+
+def test_trace_names_the_document_and_its_release(trained, capsys):
+    recipe, row = trained.run.record.recipe_file, Packed(trained).table("val.documents")[1]
+    trace(recipe, row["start"] + 7, "val")
+    expected = f"offset 7 of the {row['tokens']} tokens of {row['uid']}, from the source data of test/v1"
+    assert expected in capsys.readouterr().out
+    with pytest.raises(InputError, match="test/tokens-1"):
+        trace(recipe, 0, version="v1")
 
 
 @pytest.mark.slow

@@ -32,8 +32,8 @@ def ablate(
     from corpusmill.pipeline import ablation
     from corpusmill.pipeline.workers import Workers
     from corpusmill.recipe import parse_override
+    from corpusmill.reports import ablation as report
     from corpusmill.reports import charts
-    from corpusmill.reports.ablation import as_chart, as_text
 
     wanted = ablation.Ablation(
         variants=variants or ["raw"],
@@ -44,6 +44,6 @@ def ablate(
     )
     with terminal() as progress, Workers(workers) as pool:
         result = ablation.ablate(recipe, wanted, pool, progress)
-        print(result.model_dump_json() if as_json else as_text(result))
-        charts.save(as_chart(result), out)
+        print(report.as_json(result) if as_json else report.as_text(result))
+        charts.save(report.as_chart(result), out)
         log.info("Plot: %s", out)

@@ -5,7 +5,21 @@ import traceback
 
 import typer
 
-from corpusmill.cli import ablate, audit, calibrate, check, demo, explain, generate, init, releases, report, run, up
+from corpusmill.cli import (
+    ablate,
+    audit,
+    calibrate,
+    check,
+    demo,
+    explain,
+    generate,
+    init,
+    releases,
+    report,
+    run,
+    trace,
+    up,
+)
 from corpusmill.errors import GateFailed, InputError
 from corpusmill.text.display import visible
 
@@ -33,6 +47,7 @@ for command in (
     releases.export,
     releases.verify,
     releases.gc,
+    trace.trace,
     generate.generate,
     ablate.ablate,
 ):

@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import BaseModel, JsonValue
 
 from corpusmill.contract.settings import FileSet
-from corpusmill.contract.stage import Output, Stage, Step
+from corpusmill.contract.stage import ModelFile, Output, Stage, Step
 from corpusmill.errors import InputError
 from corpusmill.pipeline.engine import Progress, run_stage
 from corpusmill.pipeline.graph import CURATION
@@ -169,9 +169,10 @@ class _Trial(Run):
             raise InputError(f"ablate: {self.name!r} keeps no document.")
         return self.blobs(release.publishes.folders["documents"])
 
-    def pack(self, documents: Sequence[Blob], tokenizer: str) -> Output:
-        settings = self.tokenize.model_copy(update={"tokenizer": tokenizer, "fit": None})
-        packed = tokens.declare(settings, self.given(documents), self.pipeline.graph)
+    def pack(self, documents: Sequence[Blob], tokenizer: ModelFile | list[Blob]) -> Output:
+        settings = self.tokenize.model_copy(update={"formats": ("megatron",)})
+        given = tokenizer if isinstance(tokenizer, ModelFile) else self.given(tokenizer)
+        packed = tokens.declare_packing(settings, given, self.given(documents), self.pipeline.graph)
         self.run("tokenize")
         self.run("pack")
         return packed.files
@@ -236,14 +237,14 @@ def _set_aside(variant: _Trial, documents: Sequence[Blob], passages: Sequence[Bl
     return step
 
 
-def _shared_tokenizer(common: _Trial, documents: list[Blob], held_out: list[Blob]) -> str:
+def _shared_tokenizer(common: _Trial, documents: list[Blob], held_out: list[Blob]) -> ModelFile | list[Blob]:
     """One that is fitted sees every variant, so it favours none. An alphabet also has to spell the held-out text."""
-    settings = common.tokenize
-    if settings.tokenizer != "char":
-        return settings.tokenizer
-    tokens.declare(settings, common.given(documents if settings.fit else documents + held_out), common.pipeline.graph)
+    texts = common.given(documents if common.tokenize.fit else documents + held_out)
+    tokenizer = tokens.declare_tokenizer(common.tokenize, texts, common.pipeline.graph)
+    if isinstance(tokenizer, ModelFile):
+        return tokenizer
     common.run("fit_tokenizer")
-    return str(common.blobs(common.stages["fit_tokenizer"].steps[-1].output("tokenizer"))[0].path)
+    return common.blobs(tokenizer)
 
 
 def _plans(common: _Trial, variants: Sequence[_Trial], seeds: int) -> list[training.Plan]:

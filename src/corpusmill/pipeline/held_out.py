@@ -79,12 +79,13 @@ def score(job: Job[None], out: Path) -> None:
 
     texts = read_column(job.path("passages"), "text")
     encoder = load_encoder(job.path("tokenizer"), job.path("vocabulary"))
-    ids, stream = encoder(texts).tokens, out / "held_out.bin"
-    ids.tofile(stream)
+    stream = out / "held_out.bin"
+    with stream.open("wb") as file:
+        count = int(encoder.write(texts, file).sum())
     size = pc.sum(pc.binary_length(texts)).as_py()
-    tokens = Tokens(stream, encoder.vocabulary.dtype, encoder.vocabulary.end_id, len(ids), size)
+    tokens = Tokens(stream, encoder.vocabulary.dtype, encoder.vocabulary.end_id, count, size)
     model = GPT.load(job.path("config"), job.path("model"))
-    loss = mean_loss(model, tokens.spread(len(ids), model.shape.max_position_embeddings, rows=8))
+    loss = mean_loss(model, tokens.spread(count, model.shape.max_position_embeddings, rows=8))
     stream.unlink()
     (out / "score.json").write_text(json.dumps(bits_per_byte(loss, tokens)))
 

@@ -1,5 +1,6 @@
 """An ablation's result, as a table with a verdict for each variant, and as a plot."""
 
+import json
 import math
 from collections.abc import Sequence
 from statistics import fmean, stdev, variance
@@ -32,8 +33,21 @@ def difference(variant: Sequence[float], baseline: Sequence[float], comparisons:
     return Difference(fmean(variant) - fmean(baseline), margin)
 
 
-def as_text(result: AblationResult) -> str:
+def differences(result: AblationResult) -> dict[str, Difference]:
+    """Each variant's, from the recipe."""
     baseline, *others = result.variants
+    return {other.name: difference(other.bits_per_byte, baseline.bits_per_byte, len(others)) for other in others}
+
+
+def as_json(result: AblationResult) -> str:
+    rows = [
+        {"variant": name, **found._asdict(), "is_within_noise": found.is_within_noise}
+        for name, found in differences(result).items()
+    ]
+    return json.dumps({**result.model_dump(mode="json"), "differences": rows})
+
+
+def as_text(result: AblationResult) -> str:
     counts = result.held_out_counts
     rows = [
         (
@@ -54,12 +68,9 @@ def as_text(result: AblationResult) -> str:
         *aligned([("variant", "documents", "epochs", "bits per byte ± sd", "by seed"), *rows], right=[1, 2]),
         "",
     ]
-    for variant in others:
-        found = difference(variant.bits_per_byte, baseline.bits_per_byte, len(others))
+    for name, found in differences(result).items():
         verdict = "within noise of" if found.is_within_noise else "worse than" if found.mean > 0 else "better than"
-        lines.append(
-            f"{variant.name} is {verdict} the recipe: {found.mean:+.4f} ± {found.margin:.4f} bits per byte (95%)."
-        )
+        lines.append(f"{name} is {verdict} the recipe: {found.mean:+.4f} ± {found.margin:.4f} bits per byte (95%).")
     if not result.held_out:
         lines.append("The scored text is the recipe's own kind, which favours it. --held-out gives a fairer test.")
     return "\n".join(map(visible, lines))

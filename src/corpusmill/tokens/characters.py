@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import read_column, read_table, write_table
 from corpusmill.text.buffers import Bytes, Offsets, decode, utf8
 from corpusmill.text.jit import kernel
-from corpusmill.tokens.vocabulary import END_TOKEN, Encoded, Vocabulary
+from corpusmill.tokens.vocabulary import END_TOKEN, Vocabulary
 
 _UNKNOWN_TOKEN = "<|unknown|>"
 _CODE_POINTS = sys.maxunicode + 1
@@ -62,11 +62,12 @@ class CharacterEncoder:
             if len(token) == 1:
                 self.table[ord(token)] = number
 
-    def __call__(self, texts: pa.Array) -> Encoded:
+    def write(self, texts: pa.Array, file: BinaryIO) -> NDArray[np.int64]:
         data, offsets = utf8(texts)
         tokens, bounds = np.empty(len(data) + len(texts), self.table.dtype), np.zeros_like(offsets)
         _encode(data, offsets, self.table, self.end_id, tokens, bounds)
-        return Encoded(tokens[: bounds[-1]], bounds)
+        file.write(tokens[: bounds[-1]].data)
+        return np.diff(bounds)
 
 
 @kernel

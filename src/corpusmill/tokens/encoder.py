@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import gigatoken
 import msgspec
@@ -19,7 +19,8 @@ from tokenizers import Tokenizer
 from corpusmill.errors import InputError
 from corpusmill.text.buffers import utf8
 from corpusmill.tokens.characters import CharacterEncoder, is_character_level
-from corpusmill.tokens.vocabulary import Encoded, Vocabulary
+from corpusmill.tokens.unassigned import has_unassigned
+from corpusmill.tokens.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
@@ -40,18 +41,23 @@ class Encoder:
         self._definition = _for_plain_text(msgspec.json.decode(definition), vocabulary.end_id)
         self._json = msgspec.json.encode(self._definition).decode()
 
-    def __call__(self, texts: pa.Array) -> Encoded:
+    def write(self, texts: pa.Array, file: BinaryIO) -> NDArray[np.int64]:
+        """Writes each text's ids and an end token. Returns how many tokens that makes for each."""
         if self._characters:
-            return self._characters(texts)
-        data, offsets = utf8(texts)
-        view, encode, dtype = data.data, self._fastest, np.dtype(self.vocabulary.dtype)
-        end_token, ids, bounds = np.array(self.vocabulary.end_id, dtype).tobytes(), bytearray(), [0]
+            return self._characters.write(texts, file)
+        buffers = utf8(texts)
+        view, dtype = buffers.data.data, np.dtype(self.vocabulary.dtype)
+        end_token, lengths = np.array(self.vocabulary.end_id, dtype).tobytes(), []
         # A document at a time, so that its bytes and its ids are still in the CPU's cache when they are copied.
-        for start, end in pairwise(offsets.tolist()):
-            ids += encode(bytes(view[start:end])).astype(dtype).data
-            ids += end_token
-            bounds.append(len(ids))
-        return Encoded(np.frombuffer(ids, dtype), np.array(bounds) // dtype.itemsize)
+        for (start, end), is_odd in zip(
+            pairwise(buffers.offsets.tolist()), has_unassigned(buffers).tolist(), strict=True
+        ):
+            encode = self.encode_by_reference if is_odd else self._fastest
+            ids = encode(bytes(view[start:end])).astype(dtype)
+            file.write(ids.data)
+            file.write(end_token)
+            lengths.append(len(ids) + 1)
+        return np.array(lengths, np.int64)
 
     @cached_property
     def reference(self) -> Tokenizer:

@@ -1,5 +1,6 @@
 """The files that Megatron, nanoGPT and llm.c want beside, or in place of, the bare stream."""
 
+import json
 import pickle
 import struct
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 
+from corpusmill.tokens.characters import is_character_level
 from corpusmill.tokens.stream import Stream
 
 LLMC_FILE_TOKENS = 100_000_000
@@ -30,8 +32,14 @@ def write_megatron(stream: Stream, out: Path) -> None:
 
 def write_nanogpt(stream: Stream, out: Path) -> None:
     """nanoGPT reads the stream as it is, and takes the vocabulary for GPT-2's unless meta.pkl gives its size."""
-    if stream.vocabulary.size != _GPT2_VOCABULARY:
-        (out / "meta.pkl").write_bytes(pickle.dumps({"vocab_size": stream.vocabulary.size}, protocol=4))
+    if stream.vocabulary.size == _GPT2_VOCABULARY:
+        return
+    meta: dict[str, object] = {"vocab_size": stream.vocabulary.size}
+    definition = json.loads((out / "tokenizer.json").read_bytes())
+    if is_character_level(definition):  # Its sampler spells text with these two.
+        ids = definition["model"]["vocab"]
+        meta |= {"stoi": ids, "itos": {number: token for token, number in ids.items()}}
+    (out / "meta.pkl").write_bytes(pickle.dumps(meta, protocol=4))
 
 
 def write_llmc(stream: Stream, out: Path) -> None:

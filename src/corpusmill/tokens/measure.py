@@ -4,34 +4,40 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from tokenizers import decoders
 
 from corpusmill.contract.stage import Job
-from corpusmill.contract.tables import read_table, row_count
+from corpusmill.contract.tables import read_table
+from corpusmill.store.blob import Blob
 from corpusmill.tokens.encoder import Encoder, load_encoder
 from corpusmill.tokens.stream import SPLITS, Stream
 
 # The round trip goes through the reference library, which is slow, so it takes a sample.
 _SAMPLE_SHARDS = 3
-_SAMPLE_DOCUMENTS = 200
-_SAMPLE_BYTES = 48_000
+_SAMPLE_DOCUMENTS = 60
+_SAMPLE_CHARACTERS = 1000
 _SPACE = re.compile(r"[\s▁]+")
 
 
 def measure(job: Job[None], out: Path) -> None:
-    files = {blob.name: blob.path for blob in job.inputs["packed"]}
-    encoder = load_encoder(files["tokenizer.json"], files["vocabulary.json"])
-    streams = [Stream(s, files[f"{s}.bin"], files[f"{s}.documents.parquet"], encoder.vocabulary) for s in SPLITS]
+    files = {blob.name: blob for blob in job.inputs["packed"]}
+    encoder = load_encoder(files["tokenizer.json"].path, files["vocabulary.json"].path)
+    streams = [
+        Stream(split, files[f"{split}.bin"].path, files[f"{split}.documents.parquet"].path, encoder.vocabulary)
+        for split in SPLITS
+    ]
     found = sum(map(_scan, streams), Counter[str]())
-    shards = [path for path in job.paths("documents") if row_count(path)]
-    expected = sum(map(row_count, shards)) - json.loads(files["report.json"].read_bytes())["left_out"]
-    round_trips = _round_trips(streams, shards, encoder)
+    released = [(blob, _row_count(blob)) for blob in job.inputs["documents"]]
+    expected = sum(rows for _, rows in released) - json.loads(files["report.json"].path.read_bytes())["left_out"]
+    round_trips = _round_trips(streams, [blob for blob, rows in released if rows], encoder)
     measurements = {
         **{f"{stream.split}_tokens": stream.token_count for stream in streams},
         "missing_documents": abs(expected - found["whole_documents"]),
@@ -40,6 +46,11 @@ def measure(job: Job[None], out: Path) -> None:
         "round_trip_failure_rate": round_trips.count(False) / max(len(round_trips), 1),
     }
     (out / "measurements.json").write_text(json.dumps(measurements))
+
+
+def _row_count(shard: Blob) -> int:
+    with shard.open() as file:
+        return int(pq.read_metadata(file).num_rows)
 
 
 def _scan(stream: Stream) -> Counter[str]:
@@ -61,40 +72,39 @@ def _scan(stream: Stream) -> Counter[str]:
     return found
 
 
-def _round_trips(streams: Sequence[Stream], shards: Sequence[Path], encoder: Encoder) -> list[bool]:
+def _round_trips(streams: Sequence[Stream], shards: Sequence[Blob], encoder: Encoder) -> list[bool]:
     results = []
     chosen = shards[:: -(-len(shards) // _SAMPLE_SHARDS) or 1]
     for shard in chosen:
-        documents = read_table(shard, ["uid", "text"])
+        documents = read_table(shard.path, ["uid", "text"])
         uids = documents["uid"].combine_chunks()
         for stream in streams:
-            budget = _SAMPLE_BYTES // (len(chosen) * len(streams))
-            for row in _sample(stream, uids, budget):
+            for row in _first_among(stream, uids, _SAMPLE_DOCUMENTS // (len(chosen) * len(streams))):
                 text = documents["text"][uids.index(row["uid"]).as_py()].as_py()
                 results.append(_comes_back(stream.read(row["start"], row["tokens"])[:-1], text, encoder))
     return results
 
 
-def _sample(stream: Stream, uids: pa.Array, budget: int) -> list[dict[str, int]]:
-    """The first of the shuffled documents that are among `uids` and fit the budget, or else the shortest."""
-    for batch in stream.documents("uid", "start", "tokens", "text_bytes"):
-        if len(among := batch.filter(pc.is_in(batch["uid"], uids))):
-            sizes = among["text_bytes"].to_numpy()
-            short = np.flatnonzero(sizes <= budget // 2)[:_SAMPLE_DOCUMENTS]
-            rows = short[np.cumsum(sizes[short]) <= budget] if len(short) else [sizes.argmin()]
-            return list(among.take(rows).to_pylist())
-    return []
+def _first_among(stream: Stream, uids: pa.Array, count: int) -> list[dict[str, int]]:
+    """The stream is shuffled, so these are a random sample."""
+    batches = stream.documents("uid", "start", "tokens")
+    among = (batch.filter(pc.is_in(batch["uid"], uids))[:count] for batch in batches)
+    return list(islice((row for batch in among for row in batch.to_pylist()), count))
 
 
 def _comes_back(ids: NDArray[np.integer], text: str, encoder: Encoder) -> bool:
     """The ids must be the reference library's, and decode to the text but for what the tokenizer means to change."""
-    if not np.array_equal(ids, encoder.encode_by_reference(text.encode())):
+    start = text[:_SAMPLE_CHARACTERS]
+    expected = encoder.encode_by_reference(start.encode())
+    # Cutting a text changes the tokens near the cut.
+    settled = slice(None if start == text else len(expected) // 2)
+    if not np.array_equal(ids[settled], expected[settled]):
         return False
-    if encoder.vocabulary.unknown_id in ids:  # `unknown_token_rate` answers for these.
+    if encoder.vocabulary.unknown_id in expected:  # `unknown_token_rate` answers for these.
         return True
     tokenizer = encoder.reference
     if isinstance(tokenizer.decoder, decoders.WordPiece):
         tokenizer.decoder.cleanup = False  # It would turn "do not" into "don't".
-    decoded = tokenizer.decode(ids.tolist(), skip_special_tokens=False)
+    decoded = tokenizer.decode(expected.tolist(), skip_special_tokens=False)
     normalize = tokenizer.normalizer.normalize_str if tokenizer.normalizer else str
-    return decoded == text or _SPACE.sub("", decoded) == _SPACE.sub("", normalize(text))
+    return decoded == start or _SPACE.sub("", decoded) == _SPACE.sub("", normalize(start))

@@ -3,20 +3,23 @@
 import json
 import shutil
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from corpusmill.contract.stage import Job
+from corpusmill.contract.tables import Mask
+from corpusmill.store.blob import Blob
 from corpusmill.text.hashing import draws
 from corpusmill.tokens.formats import write_llmc, write_megatron, write_nanogpt
 from corpusmill.tokens.mixing import Mixture
 from corpusmill.tokens.sequences import write_sequences
-from corpusmill.tokens.shards import read_shard
-from corpusmill.tokens.shuffle import shuffled
+from corpusmill.tokens.shards import read_rows, with_ids
+from corpusmill.tokens.shuffle import Shuffle
 from corpusmill.tokens.split import Split
 from corpusmill.tokens.stage import PackSettings
 from corpusmill.tokens.stream import SPLITS, Stream
@@ -30,12 +33,18 @@ def pack(job: Job[PackSettings], out: Path) -> dict[str, int]:
     settings = job.settings
     for name in ("tokenizer", "vocabulary"):
         shutil.copyfile(job.path(name), out / f"{name}.json")
-    plan = _Plan(job.paths("shards"), settings)
+    vocabulary = Vocabulary.read(job.path("vocabulary"))
+    plan = _Plan(job.inputs["rows"], settings)
+    shuffles = {split: Shuffle(plan.size(split, vocabulary), out / f"pile.{split}") for split in SPLITS}
+    for rows, ids in zip(job.inputs["rows"], job.inputs["ids"], strict=True):
+        shard = with_ids(read_rows(rows), ids, vocabulary.width)
+        for split, shuffle in shuffles.items():
+            for table in plan.tables(shard, split):
+                shuffle.add(table)
     totals: dict[str, Any] = {}
-    for split in SPLITS:
+    for split, shuffle in shuffles.items():
         stream = Stream.at(out, split)
-        tables = shuffled(plan.tables(split), plan.size(split, stream.vocabulary), out)
-        totals[split] = stream.write(tables)
+        totals[split] = stream.write(shuffle.drain())
         for name in _WRITERS.keys() & settings.formats:
             _WRITERS[name](stream, out)
     (out / "splits.json").write_text(json.dumps(totals))
@@ -46,7 +55,7 @@ def pack(job: Job[PackSettings], out: Path) -> dict[str, int]:
         for split in SPLITS
         if "sequences" in settings.formats
     }
-    report = _report(plan, totals, sequences, Vocabulary.read(job.path("vocabulary")))
+    report = _report(plan, totals, sequences, vocabulary)
     (out / "report.json").write_text(json.dumps(report))
     documents = plan.documents.total()
     return {
@@ -59,20 +68,19 @@ def pack(job: Job[PackSettings], out: Path) -> dict[str, int]:
 class _Plan:
     """Which documents go into each split, how often, and in what order."""
 
-    def __init__(self, shards: list[Path], settings: PackSettings) -> None:
-        self.shards, self.settings = shards, settings
+    def __init__(self, shards: Sequence[Blob], settings: PackSettings) -> None:
+        self.settings = settings
         split = Split()
-        for shard in map(read_shard, shards):
+        for shard in map(read_rows, shards):
             split.see(shard["split_draw"].to_numpy())
         self.cutoff = split.cutoff(settings.validation_fraction)
         self.mixture = None
         if settings.mix:
-            narrow = (shard.drop_columns("ids") for shard in map(read_shard, shards))
-            training = (shard.filter(shard["split_draw"].to_numpy() > self.cutoff) for shard in narrow)
+            training = (shard.filter(self._members(shard, "train")) for shard in map(read_rows, shards))
             self.mixture = Mixture(training, settings.mix, settings.seed)
         self.documents, self.rows, self.tokens = Counter[str](), Counter[str](), Counter[str]()
         self.left_out = self.repeated = 0
-        for shard in map(read_shard, shards):
+        for shard in map(read_rows, shards):
             for name in SPLITS:
                 members, copies = self._members(shard, name), self._copies(shard, name)
                 self.documents[name] += int(members.sum())
@@ -84,23 +92,23 @@ class _Plan:
     def size(self, split: str, vocabulary: Vocabulary) -> int:
         return self.tokens[split] * vocabulary.width + self.rows[split] * _ROW_BYTES
 
-    def tables(self, split: str) -> Iterator[pa.Table]:
-        for shard in map(read_shard, self.shards):
-            copies = self._copies(shard, split)
-            for copy in range(copies.max(initial=0)):
-                table = shard.filter(copies > copy)
-                order = draws(table["uid_hash"].to_numpy(), f"shuffle/{copy}", self.settings.seed)
-                table = table.append_column("order", pa.array(order))
-                yield table.append_column("copy", pa.array(np.full(len(table), copy, np.int32)))
+    def tables(self, shard: pa.Table, split: str) -> Iterator[pa.Table]:
+        """A table for each time that any of the shard's documents comes, sorted by their places in the split."""
+        copies = self._copies(shard, split)
+        for copy in range(copies.max(initial=0)):
+            rows = np.flatnonzero(copies > copy)
+            order = draws(shard["uid_hash"].to_numpy()[rows], f"shuffle/{copy}", self.settings.seed)
+            table = shard.take(rows[np.argsort(order)]).append_column("order", pa.array(np.sort(order)))
+            yield table.append_column("copy", pa.array(np.full(len(table), copy, np.int32)))
 
-    def _members(self, shard: pa.Table, split: str) -> np.ndarray:
+    def _members(self, shard: pa.Table, split: str) -> Mask:
         return np.equal(shard["split_draw"].to_numpy() > self.cutoff, split == "train")
 
-    def _copies(self, shard: pa.Table, split: str) -> np.ndarray:
+    def _copies(self, shard: pa.Table, split: str) -> NDArray[np.int64]:
         members = self._members(shard, split)
         copies = members.astype(np.int64)
         if self.mixture and split == "train":
-            copies[members] = self.mixture.copies(shard.drop_columns("ids").filter(members))
+            copies[members] = self.mixture.copies(shard.select([self.mixture.mix.by, "uid_hash"]).filter(members))
         return copies
 
 

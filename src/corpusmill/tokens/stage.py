@@ -91,26 +91,26 @@ class BpeSample:
 
 
 def declare(settings: TokenizeSettings, documents: Output, graph: Graph) -> Product:
-    vocabulary = Step(
-        "tokenize.vocabulary",
-        f"{_PACKAGE}.vocabulary:describe",
-        1,
-        settings.end_token,
-        shared={"tokenizer": _declare_tokenizer(settings, documents, graph)},
-    )
+    return declare_packing(settings, declare_tokenizer(settings, documents, graph), documents, graph)
+
+
+def declare_packing(settings: TokenizeSettings, given: ModelFile | Output, documents: Output, graph: Graph) -> Product:
+    describe = f"{_PACKAGE}.vocabulary:describe"
+    vocabulary = Step("tokenize.vocabulary", describe, 1, settings.end_token, shared={"tokenizer": given})
     tokenizer = {name: vocabulary.output(name) for name in ("tokenizer", "vocabulary")}
-    tokenize = Step("tokenize", f"{_PACKAGE}.shards:tokenize_shard", 1, None, {"documents": documents}, tokenizer)
+    tokenize = Step("tokenize", f"{_PACKAGE}.shards:tokenize_shard", 2, None, {"documents": documents}, tokenizer)
     graph.add(Stage("tokenize", "Turns each document into token ids, and one end token.", [vocabulary, tokenize]))
     packing = PackSettings(**{field: getattr(settings, field) for field in PackSettings.model_fields})
-    pack = Step("pack", f"{_PACKAGE}.pack:pack", 1, packing, shared={"shards": tokenize.output("tokens"), **tokenizer})
+    shards = {name: tokenize.output(name) for name in ("rows", "ids")}
+    pack = Step("pack", f"{_PACKAGE}.pack:pack", 2, packing, shared=shards | tokenizer)
     doc = "Splits the documents into training and validation, mixes and shuffles them, and writes the trainers' files."
     graph.add(Stage("pack", doc, [pack]))
     measured = {"packed": pack.output(), "documents": documents}
-    measure = Step("gate_tokens.measure", f"{_PACKAGE}.measure:measure", 1, shared=measured)
+    measure = Step("gate_tokens.measure", f"{_PACKAGE}.measure:measure", 2, shared=measured)
     return Product(pack.output(), [measure], measure.output("measurements"))
 
 
-def _declare_tokenizer(settings: TokenizeSettings, documents: Output, graph: Graph) -> ModelFile | Output:
+def declare_tokenizer(settings: TokenizeSettings, documents: Output, graph: Graph) -> ModelFile | Output:
     if settings.tokenizer != "char":
         return ModelFile(settings.tokenizer, "tokenize.tokenizer", "tokenizer.json")
     steps = _bpe_steps(settings, settings.fit, documents, graph) if settings.fit else _char_steps(settings, documents)

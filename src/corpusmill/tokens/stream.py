@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from corpusmill.errors import InputError
+from corpusmill.store.blob import Blob
 from corpusmill.text.buffers import utf8
 from corpusmill.tokens.vocabulary import Vocabulary
 
@@ -47,7 +48,7 @@ class Stream:
         totals = {"documents": 0, "tokens": 0, "text_bytes": 0}
         options = {"compression": "zstd", "use_dictionary": ["source", "language"]}
         with self.tokens_file.open("wb") as file, pq.ParquetWriter(self.documents_file, DOCUMENTS, **options) as writer:
-            for table in filter(len, tables):
+            for table in tables:
                 lengths = table["tokens"].to_numpy()
                 starts = totals["tokens"] + np.cumsum(lengths) - lengths
                 writer.write_table(table.append_column("start", pa.array(starts)).select(DOCUMENTS.names))
@@ -74,11 +75,10 @@ class Stream:
                 yield from file.iter_batches(_BATCH_DOCUMENTS, columns=list(columns), use_threads=False)
 
 
-def trace(folder: Path, split: str, position: int) -> dict[str, Any]:
-    """The document that holds a position of the stream in a set of tokens, and the position's `offset` in it."""
-    stream = Stream.at(folder, split)
-    if not 0 <= position < stream.token_count:
-        raise InputError(f"There is no position {position:,}: {split}.bin holds {stream.token_count:,} tokens.")
+def trace(documents: Blob, position: int) -> dict[str, Any]:
+    """The row of a split's table of documents that holds a position of its stream, and the position's `offset`."""
     start, length = pc.field("start"), pc.field("tokens")
-    (row,) = pq.read_table(stream.documents_file, filters=(start <= position) & (start + length > position)).to_pylist()
-    return {**row, "offset": position - row["start"]}
+    rows = pq.read_table(documents.path, filters=(start <= position) & (start + length > position)).to_pylist()
+    if not rows:
+        raise InputError(f"trace: no document of {documents.name} holds position {position:,}.")
+    return {**rows[0], "offset": position - rows[0]["start"]}

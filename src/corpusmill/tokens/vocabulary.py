@@ -5,11 +5,10 @@ import logging
 import shutil
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from corpusmill.contract.stage import Job
@@ -19,13 +18,6 @@ log = logging.getLogger(__name__)
 
 END_TOKEN = "<|endoftext|>"
 _USUAL_END_TOKENS = (END_TOKEN, "<|end_of_text|>", "<｜end▁of▁sentence｜>", "<eos>", "</s>", "[EOS]", "[SEP]")
-
-
-class Encoded(NamedTuple):
-    """Document `i` is `tokens[bounds[i]:bounds[i + 1]]`, its end token included."""
-
-    tokens: NDArray[Any]
-    bounds: NDArray[np.int64]
 
 
 @dataclass(frozen=True)
