@@ -110,10 +110,7 @@ def _split(data: Bytes, offsets: Offsets, by_sentence: bool) -> tuple[Offsets, O
                 at += 1
                 continue
             start = at
-            if by_sentence:
-                at = _sentence_end(data, at, stop)
-            else:
-                at = _line_end(data, at, stop)
+            at = _sentence_end(data, at, stop) if by_sentence else _line_end(data, at, stop)
             end = at
             while data[end - 1] <= 0x20:
                 end -= 1
