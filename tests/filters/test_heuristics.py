@@ -65,7 +65,7 @@ def test_good_prose_passes_in_any_language_and_layout(project, language, mode):
     words = ENGLISH.split()
     wrapped = "\n".join(" ".join(words[start : start + 12]) for start in range(0, len(words), 12))
     texts = [ENGLISH, "\n\n".join(SENTENCES), ENGLISH.replace(" ", "  "), wrapped, ENGLISH[:-9], ENGLISH.upper()]
-    texts += [CHINESE, CHINESE.replace("。", "。\n\n").strip(), GERMAN]
+    texts += [CHINESE, CHINESE.replace("。", "。\n\n").strip(), GERMAN, f"- {ENGLISH}.."]
     project.write("data/a.jsonl", texts)
     settings = {"no language stage": False, "all languages": language, "keep": language | {"keep": ["en", "zh", "de"]}}
     assert project.run(language=settings[mode], heuristics={}).texts == texts

@@ -84,8 +84,9 @@ def test_counts_match_plain_python(text):
         "ellipses_per_word": len([run for run in re.findall("[.…]+", text) if run.strip(".") or len(run) > 2])
         / (len(tokens) + unspaced or 1),
         "alpha_word_fraction": ratio(len(alpha_words) + unspaced, len(tokens) + unspaced),
-        "bullet_line_fraction": ratio(sum(line[0] == "-" for line in lines), len(lines)),
-        "ellipsis_line_fraction": ratio(sum(line.endswith(("...", "…")) for line in lines), len(lines)),
+        "bullet_line_fraction": ratio(sum(line[0] == "-" for line in lines), len(lines)) * (len(lines) > 2),
+        "ellipsis_line_fraction": ratio(sum(line.endswith(("...", "…")) for line in lines), len(lines))
+        * (len(lines) > 2),
         "duplicate_line_fraction": ratio(len(repeated), len(lines)),
         "duplicate_line_text_fraction": ratio(len("".join(repeated).encode()), len(text.encode())),
         "duplicate_paragraph_fraction": 1 - len(set(map(tuple, paragraphs))) / len(paragraphs),

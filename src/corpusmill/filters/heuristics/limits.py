@@ -42,9 +42,9 @@ class Limits(Section):
     max_ellipses_per_word: Amount = 0.1
     """`...`, `…` and `……`."""
     max_bullet_line_fraction: Fraction = 0.9
-    """Lines that start with a bullet or a dash."""
+    """Lines that start with a bullet or a dash, in a text of three lines or more."""
     max_ellipsis_line_fraction: Fraction = 0.3
-    """Lines that end with an ellipsis."""
+    """Lines that end with an ellipsis, in a text of three lines or more."""
     min_alpha_word_fraction: Fraction = 0.735
     """Words with a letter, as against numbers and lone symbols."""
     min_stop_words: Amount = None

@@ -21,6 +21,7 @@ CHARACTERS_PER_WORD = 1.6
 """The usual length of a Chinese word. With it, limits that were set for segmented text need no segmenter."""
 
 _SHORT_LINE, _PARAGRAPH = 30, 150
+_LIST_LINES = 3  # With fewer, a paragraph that opens with a dash or trails off would pass for a list.
 _BATCH_BYTES = 1 << 20  # keeps working arrays in the CPU's cache, and memory flat
 
 
@@ -57,8 +58,8 @@ def _measure_batch(texts: pa.Array) -> dict[str, Numbers]:
         "word_length": _ratio(total(counts["word_characters"]), spaced_words),
         "hashes_per_word": _ratio(total(counts["hashes"]), tokens),
         "ellipses_per_word": _ratio(total(counts["ellipses"]), tokens),
-        "bullet_line_fraction": _ratio(total(counts["bullet"]), line_count),
-        "ellipsis_line_fraction": _ratio(total(counts["ends_in_ellipsis"]), line_count),
+        "bullet_line_fraction": _ratio(total(counts["bullet"]), line_count) * (line_count >= _LIST_LINES),
+        "ellipsis_line_fraction": _ratio(total(counts["ends_in_ellipsis"]), line_count) * (line_count >= _LIST_LINES),
         "alpha_word_fraction": _ratio(total(counts["alpha_words"]) + unspaced_words, tokens),
         "stop_words": stop_words(units),
         **_duplicate_blocks(spans, counts, first_lines, sizes),

@@ -76,7 +76,7 @@ def declare(settings: HeuristicsSettings, corpus: Corpus, graph: Graph) -> Corpu
     score = Step(
         "heuristics",
         f"{_WORK}.score:score",
-        1,
+        2,
         Scoring(corpus.languages, usual["cut_lines"], own_cuts),
         per_shard={"text": corpus.text, "language": corpus.language if corpus.languages or own_cuts else None},
     )
