@@ -1,12 +1,14 @@
 from dataclasses import replace
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 from corpusmill.cleaning.stage import CleanSettings, clean_examples, declare
 from corpusmill.contract.graph import Corpus, Examples, Graph
 from corpusmill.contract.stage import Output
 from corpusmill.errors import InputError
+from corpusmill.text.pii import mask
 
 
 def test_the_release_holds_cleaned_text_and_the_ledger_names_what_was_lost(project):
@@ -44,6 +46,26 @@ def test_masking_reaches_the_release(project):
     project.write("data/a.jsonl", ["Write to ada&#64;example.org or call 13800138000."])
     assert project.run(clean={"pii": True}).texts == ["Write to [EMAIL] or call [PHONE]."]
     assert project.run(clean={"pii": ["phone"]}).texts == ["Write to ada@example.org or call [PHONE]."]
+
+
+def test_masking_reaches_the_other_fields(project):
+    fields = {"by": [{"mail": "Ada\nada@example.org", "mobile": 13800138000}], "year": 1999, "open": True, "n": 1}
+    project.write("data/a.jsonl", [{"text": "Hello.", **fields}])
+    (document,) = project.run(clean={"pii": True}).documents
+    assert document["metadata"] == '{"by":[{"mail":"Ada\\n[EMAIL]","mobile":"[PHONE]"}],"year":1999,"open":true,"n":1}'
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("Tel.: +49 (0) 176 - 102898, Fax : 01 43 90 99 88.", "Tel.: [PHONE], Fax : [PHONE]."),
+        ("电话：81690100，tel. 504 997 522 or +421 2 4552 0830", "电话：[PHONE]，tel. [PHONE] or [PHONE]"),
+        ("Till förnamn@example.org", "Till [EMAIL]"),
+        ("Hotel: 1 200 000. On his phone. 2019-2021 was hard. Phone: 13.", None),
+    ],
+)
+def test_a_label_marks_a_phone_number_of_any_form(text, masked):
+    assert mask(pa.array([text])).to_pylist() == [masked or text]
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ class CleanSettings(Section):
     convert_script: bool = False
     """Also convert all Chinese text to that variant: its script and, for a region, its vocabulary."""
     pii: Annotated[tuple[PiiKind, ...], BeforeValidator(_all_or_none)] = ()
-    """Mask personal details: `true` for all, or a list of kinds. Snippets in logs and reports are then masked too."""
+    """Mask personal details: `true` for all, or a list of kinds. Other fields, logs and reports are masked too."""
     skip: tuple[RepairName, ...] = ()
     """Built-in repairs to leave out."""
     rules: tuple[CleaningRule, ...] = ()
@@ -98,7 +98,11 @@ def declare(settings: CleanSettings, corpus: Corpus, graph: Graph) -> Corpus:
     clean = _text_step("clean.text", settings, corpus.text)
     inputs = {"losses": clean.output("losses"), "verdicts": corpus.verdicts}
     decide = Step("clean", f"{_WORK}:drop_lost", 1, per_shard=inputs)
-    graph.add(Stage("clean", "Repairs encoding, markup residue and white space.", [clean, decide]))
+    steps = [clean, decide]
+    if settings.pii:
+        steps.append(Step("clean.metadata", f"{_WORK}:mask_metadata", 1, settings.pii, {"records": corpus.records}))
+        corpus = replace(corpus, records=steps[-1].output("records"))
+    graph.add(Stage("clean", "Repairs encoding, markup residue and white space.", steps))
     return replace(corpus, text=clean.output("text"), verdicts=decide.output("verdicts"), masks_pii=bool(settings.pii))
 
 
