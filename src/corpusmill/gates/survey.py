@@ -53,7 +53,8 @@ class _Group:
 
     def add(self, sums: dict[str, int], points: NDArray[np.int64], counts: NDArray[np.int64]) -> None:
         self.sums.update(sums)
-        self.characters = np.pad(self.characters, (0, max(points.max(initial=0) + 1 - len(self.characters), 0)))
+        if len(points) and points[-1] >= len(self.characters):
+            self.characters = np.pad(self.characters, (0, points[-1] + 1 - len(self.characters)))
         self.characters[points] += counts
 
     def figures(self, detectors: tuple[str, ...]) -> Figures:
