@@ -133,8 +133,11 @@ def test_grades_in_one_shuffled_file_give_the_model_that_two_files_give(project)
     assert model_file(project.run(quality={"fit": fit | {"positive_from": 3}})).digest == model_file(by_files).digest
     with pytest.raises(InputError, match=r"graded\.jsonl:1: the grade 2 is over 1\. Set `positive_from`"):
         project.run(quality={"fit": fit})
-    with pytest.raises(InputError, match=r"label_field: no record .* a field 'label' \(their other fields: review\)"):
+    with pytest.raises(InputError, match=r"label_field: no record .* a field 'label' \(its other fields: review\)"):
         project.run(quality={"fit": {"labelled": "graded.jsonl"}})
+    project.write("more.jsonl", [{"text": "Graded under another name.", "mark": 5}])
+    with pytest.raises(InputError, match=r"no record of more\.jsonl has a field 'review\.grade'"):
+        project.run(quality={"fit": fit | {"positive_from": 3, "labelled": ["graded.jsonl", "more.jsonl"]}})
 
 
 def test_public_models_read_text_as_they_were_trained(project):

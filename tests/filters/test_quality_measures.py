@@ -38,10 +38,15 @@ def test_calibration_never_turns_a_model_round(good, bad):
 
 @pytest.mark.parametrize(
     ("value", "positive"),
-    [(1, True), ("1.0", True), (" TRUE ", True), (0.6, True), ("no", False), (-1, False), ("", None), (np.nan, None)],
+    [
+        *((value, True) for value in (1, "1.0", " TRUE ", 0.6, "0,8", "０．８")),
+        *((value, False) for value in ("no", -1, "0,125")),
+        *((value, None) for value in ("", np.nan, "#N/A")),
+    ],
 )
 def test_labels_as_people_write_them(value, positive):
     assert is_positive({"label": value}, Labelling()) is positive
+    assert is_positive({"Review": {"LABEL ": value}}, Labelling(label_field="review.label")) is positive
 
 
 def test_labels_that_are_other_words_must_be_named():

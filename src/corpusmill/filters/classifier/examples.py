@@ -1,8 +1,8 @@
 """From example files to a bounded sample of short pieces, with both classes present in every language."""
 
 import json
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -47,7 +47,7 @@ def gather(job: Job[Fitting], split: Splitter) -> Cells:
 
 def _examples(job: Job[Fitting]) -> Iterator[tuple[str, pa.Array, pa.Array]]:
     """Each shard's kind, texts and languages."""
-    label_fields: set[str] = set()
+    labels = _read_labels(job.paths("labelled.records"), job.settings)
     for kind in ("positive", "negative", "prose", "labelled"):
         for number, path in enumerate(job.paths(f"{kind}.text")):
             texts = read_column(path, "text")
@@ -58,32 +58,39 @@ def _examples(job: Job[Fitting]) -> Iterator[tuple[str, pa.Array, pa.Array]]:
             if kind != "labelled":
                 yield kind, texts, languages
                 continue
-            positive, found = _read_labels(job.paths("labelled.records")[number], job.settings)
-            label_fields |= found
-            for name, rows in (("positive", positive), ("negative", pc.invert(positive))):
+            for name, rows in (("positive", labels[number]), ("negative", pc.invert(labels[number]))):
                 yield name, texts.filter(rows), languages.filter(rows)
-    for name in job.settings.labelling.label_field if job.settings.labelling else ():
-        if name not in label_fields:
-            present = visible(shortened(", ".join(sorted(label_fields)), 200)) or "none"
+
+
+def _read_labels(shards: Sequence[Path], fitting: Fitting) -> list[pa.Array]:
+    """For each shard, whether each record is positive; null for a blank label."""
+    if not (labelling := fitting.labelling):
+        return []
+    setting, labels = f"{fitting.place.setting}.fit", []
+    fields_by_file: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for shard in shards:
+        positive = []
+        for record in read_table(shard, ["source", "file", "record", "metadata"]).to_pylist():
+            fields = json.loads(record["metadata"] or "{}")
+            found = (name for name in labelling.label_field if lookup(fields, name) is not None)
+            fields_by_file[record["source"], record["file"]].update(fields, found)
+            try:
+                positive.append(is_positive(fields, labelling))
+            except ValueError as error:
+                where = f"{visible(record['file'])}:{record['record']}"
+                raise InputError(f"{setting}.labelled: {where}: {error}") from error
+        labels.append(pa.array(positive, pa.bool_()))
+    # Otherwise a misspelt field, or a file that names it differently, would silently give no examples.
+    everywhere = set[str]().union(*fields_by_file.values())
+    for (_, file), present in fields_by_file.items():
+        unknown = [name for name in labelling.label_field if name not in everywhere]
+        if unknown or present.isdisjoint(labelling.label_field):
+            names = visible(shortened(", ".join(sorted(present)), 200)) or "none"
             raise InputError(
-                f"{job.settings.place.setting}.fit.label_field: no record of `labelled` has a text and a field "
-                f"{name!r} (their other fields: {present})."
+                f"{setting}.label_field: no record of {visible(file)} has a field "
+                f"{(unknown or labelling.label_field)[0]!r} (its other fields: {names})."
             )
-
-
-def _read_labels(records: Path, fitting: Fitting) -> tuple[pa.Array, set[str]]:
-    """Whether each record is positive, null for a blank label; and the fields that any of them has."""
-    assert fitting.labelling is not None
-    labels, found = [], set[str]()
-    for record in read_table(records, ["file", "record", "metadata"]).to_pylist():
-        fields = json.loads(record["metadata"] or "{}")
-        found.update(fields, (name for name in fitting.labelling.label_field if lookup(fields, name) is not None))
-        try:
-            labels.append(is_positive(fields, fitting.labelling))
-        except ValueError as error:
-            where = f"{visible(record['file'])}:{record['record']}"
-            raise InputError(f"{fitting.place.setting}.fit.labelled: {where}: {error}") from error
-    return pa.array(labels, pa.bool_()), found
+    return labels
 
 
 def _pieces(texts: pa.Array, spans: Spans) -> pa.Table:
