@@ -9,7 +9,7 @@ def declare(corpus: Corpus, graph: Graph) -> Output:
     ledger = Step(
         "release.ledger",
         "corpusmill.release.tables:write_ledger",
-        1,
+        2,
         per_shard={
             "records": corpus.records,
             "verdicts": corpus.verdicts,
@@ -20,7 +20,7 @@ def declare(corpus: Corpus, graph: Graph) -> Output:
     documents = Step(
         "release.documents",
         "corpusmill.release.tables:write_documents",
-        1,
+        2,
         per_shard={
             **corpus.current_text,
             "records": corpus.records,

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import (
@@ -30,7 +31,7 @@ def write_ledger(job: Job[None], out: Path) -> dict[str, int]:
         **columns,
         "cuts": _cuts_by_row(job.paths("cuts"), records.num_rows),
     }
-    write_table(out / "ledger.parquet", ledger, "zstd")
+    _write_part(out / "ledger.parquet", pa.table(ledger))
     # The documents depend on this mask alone, so a changed reason or limit does not rewrite them.
     write_table(out / "kept.parquet", {"kept": kept})
     return {"records": records.num_rows}
@@ -50,7 +51,7 @@ def write_documents(job: Job[None], out: Path) -> dict[str, int]:
             "metadata": records["metadata"],
         }
     ).filter(read_column(job.path("kept"), "kept"))
-    write_table(out / "documents.parquet", documents, "zstd")
+    _write_part(out / "documents.parquet", documents)
     size = pc.sum(pc.binary_length(documents["text"]), min_count=0).as_py()
     return {"documents_in": documents.num_rows, "documents_out": documents.num_rows, "text_bytes": size}
 
@@ -58,6 +59,13 @@ def write_documents(job: Job[None], out: Path) -> dict[str, int]:
 def link_documents(job: Job[None], out: Path) -> None:
     for number, blob in enumerate(job.inputs["documents"]):
         blob.link_as(shard_file(out, "documents", number))
+
+
+def _write_part(path: Path, table: pa.Table) -> None:
+    if table.num_rows:
+        write_table(path, table, "zstd")
+    else:  # Writing an empty table would make an empty row group, which `datasets` cannot read.
+        pq.ParquetWriter(path, table.schema).close()
 
 
 def _cuts_by_row(paths: Sequence[Path], rows: int) -> pa.Array:
