@@ -46,6 +46,7 @@ def test_every_record_is_accounted_for_and_every_planted_fault_is_found(first):
         assert reasons[f"{language}-spam"] == "quality_score"
         assert reasons[f"{language}-shuffled"] == "perplexity_fraction"
         assert reasons[f"{language}-terms"] == "dsir_min"
+        assert reasons[f"{language}-leak"] == "contamination_ngram"
         assert reasons[f"{language}-insult"] is None
         assert all(reasons[f"{language}-{number:02d}"] is None for number in range(1, 25))
     text = "".join(outcome.texts)

@@ -24,6 +24,8 @@ dsir:
   target: "reference/*.jsonl"
   raw: "notices/*.jsonl"
   min: -100
+contamination:
+  benchmarks: [{name: quiz, path: benchmark/quiz.jsonl, fields: [question]}]
 exact_dedup: {}
 near_dedup: {threshold: 0.8}
 span_dedup: {unit: paragraph}
