@@ -63,12 +63,12 @@ class Model:
         with path.open("ab") as file:
             file.write(self.note)
 
-    def predict(self, texts: pa.Array, count: int) -> Iterator[tuple[list[str], Probabilities]]:
-        """Each text's `count` likeliest labels (-1: all) and their probabilities, as fastText gives them."""
+    def predict(self, texts: pa.Array, count: int, least: float = 0) -> Iterator[tuple[list[str], Probabilities]]:
+        """Each text's `count` likeliest labels (-1: all) and their probabilities, but for those under `least`."""
         for start in range(0, len(texts), _BATCH):
             # The public `predict` takes only `str`, which costs a decoding and an encoding of every text.
             lines = _lines(texts.slice(start, _BATCH))
-            yield from zip(*self.native.f.multilinePredict(lines, count, 0.0, "replace"), strict=True)
+            yield from zip(*self.native.f.multilinePredict(lines, count, least, "replace"), strict=True)
 
 
 @lru_cache(maxsize=32)

@@ -25,6 +25,7 @@ _RIVAL = 0.02  # lid.176 gives English little more than this in a text that is h
 _SURE_OF_PART = 0.7
 _MIXED_PARTS = 2
 _CANDIDATES = 4
+_NEGLIGIBLE = 0.002  # With a floor, fastText searches far less of its tree of labels.
 _CHINESE = frozenset({"zh", "yue", "wuu"})
 _NEIGHBOURS = frozenset({"ja", "ko"})
 
@@ -88,7 +89,7 @@ class Identifier:
     def label(self, samples: Samples) -> Labels:
         """Labels that mean one language pool their probabilities."""
         languages, scores, rivals = [], [], []
-        found = self._model.predict(samples.texts, _CANDIDATES)
+        found = self._model.predict(samples.texts, _CANDIDATES, _NEGLIGIBLE)
         for (labels, probabilities), script in zip(found, _scripts(samples.letters).tolist(), strict=True):
             meanings, pooled = self._meanings[script], {UNDETERMINED: 0.0}
             for label, probability in zip(labels, probabilities.tolist(), strict=True):

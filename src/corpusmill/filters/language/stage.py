@@ -100,7 +100,7 @@ def declare(settings: LanguageSettings, corpus: Corpus, graph: Graph) -> Corpus:
         expected = Expected(settings.count_as, keep)
         steps.append(Step("language.check", f"{_WORK}.score:check_kept", 1, expected, shared={"model": model}))
     labelling = Labelling(settings.count_as)
-    score = Step("language", f"{_WORK}.score:score", 1, labelling, {"text": corpus.text}, {"model": model})
+    score = Step("language", f"{_WORK}.score:score", 2, labelling, {"text": corpus.text}, {"model": model})
     graph.add(Stage("language", "Labels each document's language with fastText.", [*steps, score]))
     scores = score.output("scores")
     return replace(corpus.scored(scores, _rules(settings, keep)), language=scores, languages=keep)
