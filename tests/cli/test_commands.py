@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
+from corpusmill.recipe import load_recipe
 from tests.support import corpusmill, demo_sections, prose
 
 HOSTILE = "<script>alert(1)</script> \x1b[2J {{ 7 * 7 }} [red]"
@@ -79,6 +81,14 @@ def test_init_in_the_folder_of_the_data_leaves_out_the_recipe_and_other_strays(p
     assert "Left out 1 of no known format, such as fetch.py" in cli("init", ".", "--source", source)
     result = json.loads(cli("run", "recipe.yaml", "--json"))
     assert pq.read_table(Path(result["path"], "documents"))["text"].to_pylist() == [prose(1), prose(2)]
+
+
+def test_every_section_that_init_leaves_commented_can_be_switched_on(project, cli):
+    project.write("a.jsonl", [prose(1)])
+    cli("init", "corpus", "--source", "a.jsonl")
+    recipe = Path("corpus/recipe.yaml")
+    recipe.write_text(re.sub(r"^# (?= *[a-z_]+:)", "", recipe.read_text(), flags=re.MULTILINE))
+    assert [name for name, section in load_recipe(recipe) if section is None] == []
 
 
 def test_init_notices_a_glob_that_the_shell_expanded(cli):

@@ -1,7 +1,8 @@
 import pytest
 
 from corpusmill.errors import InputError
-from corpusmill.recipe import load_recipe, parse_override, read_settings
+from corpusmill.pipeline.graph import build_pipeline
+from corpusmill.recipe import load_recipe, parse_override, read_settings, validate
 
 START = "name: web\nsources: [{name: crawl, path: data}]\n"
 
@@ -43,6 +44,49 @@ def test_a_mistake_is_named(tmp_path, text, message):
 def test_a_recipe_saved_on_windows_is_the_same(tmp_path, encoding):
     text = START + "# 中文\nclean: {}\n"
     assert load(tmp_path, text.replace("\n", "\r\n"), encoding) == load(tmp_path, text)
+
+
+EVERY_STAGE = """
+schedule: "0 3 * * 1"
+clean: {chinese_variant: zh-tw, pii: true}
+language: {model: lid.176.ftz, keep: [en, zh], min_score: 0.65}
+heuristics: {}
+perplexity: {fit: {en: "en/*.jsonl", zh: "zh/*.jsonl"}, keep_fraction: 0.67}
+quality: {fit: {positive: "*/*.jsonl", negative: "junk/*.jsonl"}, min_score: 0.5}
+toxicity: {model: nsfw.bin, max_score: 0.4}
+dsir: {target: {en: "en/*.jsonl"}, raw: "junk/*.jsonl", keep_fraction: 0.5, skip: [zh]}
+contamination: {benchmarks: [{name: gsm8k, path: gsm8k.jsonl, fields: [question]}], semantic: true}
+exact_dedup: {}
+near_dedup: {threshold: 0.8}
+span_dedup: {unit: paragraph}
+gates: {enforce: true}
+tokenize: {tokenizer: openai-community/gpt2, formats: [megatron]}
+train: {preset: tiny}
+"""
+
+
+@pytest.mark.parametrize(
+    "other_form",
+    [
+        "sources=[{name: a, path: a, format: csv, text_field: body, id_field: key, encoding: gb18030}]",
+        "language={fit: {en: a.jsonl, zh: b.jsonl}, keep: [en, zh]}",
+        "perplexity={model: {en: en.arpa, zh: zh.arpa}, max: 1000}",
+        "quality={model: hq.bin, keep_fraction: 0.1}",
+        "quality={model: hq.bin, pareto_alpha: 9}",
+        "toxicity={fit: {positive: a.jsonl, negative: b.jsonl}}",
+        "span_dedup={unit: sentences}",
+        "tokenize={tokenizer: char}",
+        "tokenize={fit: {}}",
+    ],
+)
+def test_a_recipe_of_every_stage_gives_the_stages_in_order(tmp_path, other_form):
+    file = tmp_path / "web.yaml"
+    file.write_text(START + EVERY_STAGE)
+    recipe = validate(read_settings(file, dict([parse_override(other_form)])), file)
+    assert " ".join(name for name in build_pipeline(recipe, tmp_path).graph.stages if "fit_" not in name) == (
+        "ingest gate_input clean language heuristics perplexity quality toxicity dsir contamination select exact_dedup "
+        "near_dedup span_dedup gate_corpus release tokenize pack gate_tokens train gate_model"
+    )
 
 
 def test_norwegian_is_not_false_and_exponents_are_numbers(tmp_path):

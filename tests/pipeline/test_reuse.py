@@ -122,13 +122,19 @@ def test_a_damaged_artifact_is_noticed_and_rebuilt(project):
     assert project.run(clean={}).texts == [prose(1)]
 
 
-def test_a_killed_run_resumes_to_the_same_release(first, project):
-    recipe = project.recipe(**demo_sections(project))
+def stopped_at(step, recipe, stop):
     with subprocess.Popen([sys.executable, "-m", "corpusmill", "run", recipe], stderr=subprocess.DEVNULL) as process:
-        while not (project.folder / "store/artifacts/perplexity").exists():
+        while not (recipe.parent / "store/artifacts" / step).exists():
             assert process.poll() is None
             time.sleep(0.005)
-        process.send_signal(signal.SIGKILL)
+        process.send_signal(stop)
+    return process.returncode
+
+
+def test_an_interrupted_or_killed_run_resumes_to_the_same_release(first, project):
+    recipe = project.recipe(**demo_sections(project))
+    assert stopped_at("ingest", recipe, signal.SIGINT) == 130
+    assert stopped_at("perplexity", recipe, signal.SIGKILL) == -signal.SIGKILL
     resumed = json.loads(corpusmill("run", recipe, "--json").stdout)
     assert resumed["stages"][0]["shards_computed"] == 0
     files = (
