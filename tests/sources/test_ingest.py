@@ -30,11 +30,15 @@ from corpusmill.store.external import find_files, match_files
 from tests.sources.reading import outcomes
 
 
-def zstd_with_checksum(data):
-    """Arrow writes no checksums, so this frame is made by hand: one raw block."""
-    xxhash = pytest.importorskip("xxhash")
-    header = b"\x28\xb5\x2f\xfd\x24" + bytes([len(data)]) + (len(data) << 3 | 1).to_bytes(3, "little")
-    return header + data + xxhash.xxh64_digest(data)[:3:-1]
+TEXTS = ["The wheel turns.", "水车转动。"]
+LINES = [json.dumps({"text": text}).encode() + b"\n" for text in TEXTS]
+XXH64_ENDS = dict(zip(LINES, map(bytes.fromhex, ["2c5a0f40", "2840f8cc"]), strict=True))
+
+
+def zstd_with_checksum(line):
+    """Arrow writes no checksums, so this frame is put together here: one raw block."""
+    header = b"\x28\xb5\x2f\xfd\x24" + bytes([len(line)]) + (len(line) << 3 | 1).to_bytes(3, "little")
+    return header + line + XXH64_ENDS[line]
 
 
 COMPRESSORS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zst": zstd_with_checksum}
@@ -85,10 +89,9 @@ def test_bad_lines_reach_the_ledger_and_every_other_record_survives(project):
 
 @pytest.mark.parametrize("suffix", COMPRESSORS)
 def test_a_damaged_stream_is_an_error_and_never_a_short_read(read, suffix):
-    name, texts = f"a.jsonl.{suffix}", ["The wheel turns.", "水车转动。"]
-    first, second = (COMPRESSORS[suffix](json.dumps({"text": text}).encode() + b"\n") for text in texts)
+    name, (first, second) = f"a.jsonl.{suffix}", map(COMPRESSORS[suffix], LINES)
     whole = first + second
-    assert outcomes(read(name, whole)) == texts
+    assert outcomes(read(name, whole)) == TEXTS
     for length in set(range(1, len(whole))) - {len(first)}:
         with pytest.raises(InputError, match=f"sources.data: {name}: it is cut short, damaged"):
             read(name, whole[:length])
@@ -97,7 +100,7 @@ def test_a_damaged_stream_is_an_error_and_never_a_short_read(read, suffix):
             rows = read(name, whole[:at] + bytes([whole[at] ^ 0x10]) + whole[at + 1 :])
         except InputError:
             continue
-        assert outcomes(rows) == texts  # The byte was a timestamp or padding.
+        assert outcomes(rows) == TEXTS  # The byte was a timestamp or padding.
 
 
 @pytest.mark.parametrize("name", ["a.wet", "a.xml", "a.csv", "a.txt", "a.html", "a.json"])
