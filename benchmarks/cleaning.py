@@ -1,53 +1,56 @@
-"""Cleaning: its speed, and what it leaves. Run as `python -m benchmarks.cleaning`."""
+"""The speed of cleaning and of the detectors, beside ftfy: python -m benchmarks.cleaning"""
 
-import re
+import statistics
+import tempfile
+from dataclasses import replace
+from pathlib import Path
 
 import ftfy
-import pyarrow as pa
 
-from benchmarks.data import read_set
-from benchmarks.harness import cpu_seconds, megabytes, print_table, sample, stage_seconds
-from corpusmill.cleaning.cleaner import Cleaner
-from corpusmill.cleaning.stage import CleanSettings
-from corpusmill.gates.detectors import detect
+from benchmarks.harness import (
+    REPEATS,
+    cpu_seconds,
+    megabytes,
+    print_table,
+    run_recipe,
+    sample,
+    stage_seconds,
+    write_jsonl,
+)
+from corpusmill.gates.stage import survey_steps
+from corpusmill.gates.survey import Survey
+from corpusmill.pipeline.engine import run_stage
+from corpusmill.pipeline.workers import Workers
 
-TIMED = ("web_main_content", "web_pages", "enwiki", "zhwiki")
-CHECKED = ("zhwiki", "zhwiki_dirty_blocks", "enwiki", "web_pages", "web_hplt", "web_corpus_samples")
-# Blunter than the cleaner and the detectors, so they also count code, exam blanks and prose about punctuation.
-FAULTS = {
-    "`-{...}-`": re.compile(r"-\{.*?\}-"),
-    "empty brackets": re.compile(r"[（(][ ，；、,;]*[）)]|《》|「」|『』|“”|【】"),
-    "the same, but for calls such as `main()`": re.compile(
-        r"(?:（|\((?<![A-Za-z]\())[ ，；、,;]*[）)]|《》|「」|『』|“”|【】"
-    ),
-}
+
+def survey(folder, store="store"):
+    """CPU seconds of `clean` and of `gate_corpus` up to its suite, whose cost is the same for any corpus."""
+    run = run_recipe(folder, "clean", store=store, clean={})
+    steps = survey_steps(run.recipe.gates, run.pipeline.corpus_after["clean"])
+    run.pipeline.graph.add(replace(run.stages["gate_corpus"], steps=steps, verdict=None))
+    seconds = run_stage(run, "gate_corpus", Workers(0)).cpu_seconds
+    (blob,) = run.blobs(steps[-1].output("survey"))
+    return run.result("clean").cpu_seconds, seconds, Survey.model_validate_json(blob.path.read_bytes()).views
 
 
 def speeds(name):
-    records, few = sample(name, 10), sample(name, 0.3)
-    size, texts = megabytes(records), pa.array([record["text"] for record in records], pa.large_string())
-    stage = stage_seconds(records, "clean", clean={})["clean"]
+    records = sample(name, 16)
+    with tempfile.TemporaryDirectory() as folder:
+        write_jsonl(Path(folder, "data", "part.jsonl"), records)
+        _warm_up, *runs = (survey(Path(folder), f"store-{i}") for i in range(REPEATS + 1))
+    cleaning, detecting = (statistics.median(run[i] for run in runs) for i in (0, 1))
     masking = stage_seconds(records, "clean", clean={"pii": True})["clean"]
-    detectors = cpu_seconds(lambda: detect(texts, {}))
-    peer = cpu_seconds(lambda: [ftfy.fix_text(record["text"]) for record in few])
-    return [name, size / stage, size / (stage + detectors), size / masking, megabytes(few) / peer]
+    size, few = megabytes(records), records[::40]
+    peer = megabytes(few) / cpu_seconds(lambda: [ftfy.fix_text(record["text"]) for record in few])
+    ours = [size / seconds for seconds in (cleaning, detecting, cleaning + detecting, masking)]
+    return [name, *ours, peer, ours[0] / peer]
 
 
-def outcome(name, cleaner):
-    raw = [record["text"] for record in read_set(name)]
-    cleaned = [cleaner.clean(text.encode()).text for text in raw]
-    unsettled = sum(cleaner.clean(data).text != data for data in cleaned)
-    cleaned = [data.decode() for data in cleaned]
-    shares = [
-        " → ".join(f"{sum(bool(fault.search(text)) for text in texts) / len(raw):.2%}" for texts in (raw, cleaned))
-        for fault in FAULTS.values()
-    ]
-    return [name, f"{len(raw):,}", *shares, unsettled]
+def main():
+    header = ["set", "clean", "detectors, before and after", "both", "clean with pii", "ftfy.fix_text", "ratio"]
+    rows = [speeds(name) for name in ("web_main_content", "web_pages", "enwiki", "zhwiki")]
+    print_table("Cleaning and detectors, MB per CPU-second", header, rows)
 
 
 if __name__ == "__main__":
-    header = ["set", "stage, with Parquet I/O", "and all detectors", "stage with `pii`", "ftfy.fix_text"]
-    print_table("Cleaning, MB per CPU-second", header, [speeds(name) for name in TIMED])
-    cleaner = Cleaner(CleanSettings())
-    header = ["set", "documents", *FAULTS, "changed by a second cleaning"]
-    print_table("Documents with a fault, before and after", header, [outcome(name, cleaner) for name in CHECKED])
+    main()

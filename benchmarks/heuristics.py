@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.harness import SETS, megabytes, print_table, run_peer, sample, stage_seconds, write_jsonl
 
-PEER_MB = 1
+PEER_MB = 0.4
 
 
 def main():

@@ -6,6 +6,8 @@ from pathlib import Path
 from benchmarks.data import language_model
 from benchmarks.harness import megabytes, print_table, run_peer, sample, stage_seconds, write_jsonl
 
+PEER_MB = 8
+
 
 def run_datatrove(records):
     with tempfile.TemporaryDirectory() as folder:
@@ -18,7 +20,8 @@ def main():
     for name, records in {name: sample(name) for name in ("web_pages", "zhwiki", "zhwiki_passages")}.items():
         size = megabytes(records)
         ours = size / stage_seconds(records, "language", language={"model": language_model()})["language"]
-        theirs = size / run_datatrove(records)["seconds"]
+        few = records[:: max(round(size / PEER_MB), 1)]
+        theirs = megabytes(few) / run_datatrove(few)["seconds"]
         rows.append([name, 1000 * size / len(records), ours, theirs, ours / theirs])
     header = ["set", "KB a document", "corpusmill", "datatrove", "ratio"]
     print_table("Language identification, MB per CPU-second", header, rows)
