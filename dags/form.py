@@ -47,7 +47,10 @@ class Form:
         }
         if not self.recipe.train:
             del params["train"]
-        return params | {name: _param(threshold) for name, threshold in self.thresholds.items()}
+        ordered = sorted(
+            self.thresholds.items(), key=lambda item: item[1].key.startswith("heuristics.")
+        )  # They are many.
+        return params | {name: _param(threshold) for name, threshold in ordered}
 
     def options(self, context: Context) -> RunOptions:
         given: dict[str, Any] = dict(context["dag_run"].conf or {})

@@ -61,6 +61,7 @@ class CorpusmillOperator(BaseOperator):
             yield
         except (GateFailed, InputError) as error:
             self.log_failure(error, context)
+            self.log.info("::group::Traceback")  # Folded, so that it does not push the explanation off the screen.
             # The UI repeats an exception's message, so it gets the first line alone.
             raise AirflowFailException(_for_log(str(error)).partition("\n")[0]) from None
 

@@ -36,6 +36,7 @@ def test_a_source_gone_bad_stops_the_refresh_each_time_and_is_named(project, ref
         for part in (
             "drift:share_kept:blog",
             "in v1",
+            "new: blog/2.jsonl.",
             "blog/2.jsonl:1",
             "please sign in",
             "test/v1 is still the latest",
@@ -46,7 +47,7 @@ def test_a_source_gone_bad_stops_the_refresh_each_time_and_is_named(project, ref
 
 def test_a_source_that_lost_its_documents_stops_the_refresh(project, refresh):
     project.write("blog/1.jsonl", [prose(i) for i in range(100, 110)])
-    with pytest.raises(GateFailed, match="drift:documents:blog"):
+    with pytest.raises(GateFailed, match=r"(?s)drift:documents:blog.*changed: blog/1\.jsonl"):
         refresh()
 
 
@@ -62,6 +63,13 @@ def test_drift_after_a_recipe_change_is_only_reported(project, refresh):
     verdict = refresh(heuristics={"min_words": 40}).stage("gate_corpus").verdict
     assert verdict.passed
     assert "drift:share_kept:blog" in [check.name for check in verdict.checks if not check.passed]
+
+
+def test_a_recipe_change_that_left_the_release_as_it_was_excuses_no_later_drift(project, refresh):
+    assert refresh(heuristics={"max_words": 90_000}).release == "test/v1"
+    go_bad(project)
+    with pytest.raises(GateFailed, match="drift:share_kept:blog"):
+        refresh(heuristics={"max_words": 90_000})
 
 
 def snapshot(size=1000, english=1, score_bin=0, html=0):

@@ -11,7 +11,7 @@ from corpusmill.errors import GateFailed
 from corpusmill.gates.drift.compare import Comparison, Snapshot, compare
 from corpusmill.gates.drift.stage import PROFILE, Profile
 from corpusmill.gates.stage import DETECTORS
-from corpusmill.gates.verdict import Evidence, Verdict, describe_failure
+from corpusmill.gates.verdict import EXAMPLES, Check, Evidence, Verdict, describe_failure
 from corpusmill.pipeline.planning import changed_settings
 from corpusmill.pipeline.results import StageResult, StageSummary
 from corpusmill.pipeline.run import Run
@@ -64,10 +64,41 @@ def _add_drift(run: Run, result: StageResult, verdict: Verdict, latest: Manifest
     elif accepted := run.record.options.accept_drift:
         result.overruled.append(accepted)
     else:
+        _point_at_changed_files(drifted[0], run, latest)
         return
     for check in drifted:
         check.blocking, check.advice = False, ""
         log.warning("  %s is %s; its limit is %s.", check.name, check.observed, check.limit)
+
+
+def _point_at_changed_files(check: Check, run: Run, latest: Manifest) -> None:
+    """With the same recipe, a file that has not changed is not the cause of drift."""
+    then = Run.open(run.store, run.recipe.name, latest.run)
+    if then is None:
+        return
+    before, now = _source_files(then), _source_files(run)
+    differing = {
+        "new": [name for name in now if name not in before],
+        "changed": [name for name in now if before.get(name, now[name]) != now[name]],
+        "gone": [name for name in before if name not in now],
+    }
+    lists = "; ".join(f"{how}: {_a_few(names)}" for how, names in differing.items() if names) or "none differs"
+    same, found = {name for name, _ in before.items() & now.items()}, check.evidence
+    examples = [example for example in found.examples if f"{example.source}/{example.file}" not in same]
+    # The note is about the first example's file.
+    about_file = found.note if examples and examples[0] is found.examples[0] else ""
+    check.evidence = Evidence(
+        examples=examples, note=f"Source files since {latest.name}, {lists}. {about_file}".strip()
+    )
+
+
+def _source_files(run: Run) -> dict[str, str]:
+    ingest = run.result("ingest")
+    return {job.label: job.artifact.name for job in ingest.steps["ingest"]} if ingest else {}
+
+
+def _a_few(names: list[str]) -> str:
+    return ", ".join(names[:EXAMPLES]) + (f" and {len(names) - EXAMPLES:,} more" if len(names) > EXAMPLES else "")
 
 
 def _recipe_change(run: Run, latest: Manifest) -> str | None:

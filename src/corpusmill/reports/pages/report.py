@@ -10,21 +10,18 @@ import pyarrow.compute as pc
 
 from corpusmill.contract.stage import Output
 from corpusmill.errors import InputError
-from corpusmill.gates.drift.stage import PROFILE
+from corpusmill.gates.drift.stage import PROFILE, Profile
 from corpusmill.gates.survey import VIEWS, Survey
 from corpusmill.gates.verdict import Example
-from corpusmill.pipeline.results import StageResult
+from corpusmill.pipeline.results import JobResult, StageResult
 from corpusmill.pipeline.run import Run
-from corpusmill.reports.calibrate.report import Calibration, Request
-from corpusmill.reports.calibrate.scores import Scores, numeric_scores
 from corpusmill.reports.diff import Difference, Release, compare
 from corpusmill.reports.explain import Document, locate, read_document
+from corpusmill.reports.pages.scores import Panel, score_panels
 from corpusmill.reports.shards import Shards
 from corpusmill.reports.summary import funnel, model_sample
 
 _CLUSTERS = 8
-_NEAR_A_THRESHOLD = 2
-_LANGUAGES = 3
 
 
 @dataclass(frozen=True)
@@ -54,6 +51,11 @@ class Report:
         except InputError:
             return None
 
+    @property
+    def profile(self) -> Profile | None:
+        gate = self.run.result("gate_corpus")
+        return Profile.model_validate(gate.reports[PROFILE]) if gate and PROFILE in gate.reports else None
+
     def findings(self, *stages: str) -> Iterator[dict[str, Any]]:
         """The summaries, tables and charts that the steps of these stages wrote."""
         for result in (result for result in self.results if result.name in stages):
@@ -72,25 +74,9 @@ class Report:
                 if name != "cleaned":
                     yield from ((detector, VIEWS[name], found) for detector, found in view.examples.items() if found)
 
-    def scores(self) -> Iterator[tuple[dict[str, Any], list[tuple[str, str, float, str, str]]]]:
-        """Each score that a rule uses, as a chart and the documents nearest its threshold on each side."""
-        if self.shards is None:
-            return
-        ruled = {rule.column for rule in self.shards.corpus.rules}
-        drops = selected.drops if (selected := self.run.result("select")) else {}
-        for column in numeric_scores(self.shards):
-            if column in ruled and (column in drops or not column.startswith("heuristics")):
-                try:
-                    calibration = Calibration(Scores(self.shards, column), Request())
-                except InputError:  # No document has this score.
-                    continue
-                nearest = [
-                    (language or "", side, *example)
-                    for language in list(calibration.groups)[:_LANGUAGES]
-                    for side, examples in calibration.nearest(language, _NEAR_A_THRESHOLD).items()
-                    for example in examples
-                ]
-                yield calibration.chart() | {"title": column}, nearest
+    def scores(self) -> list[Panel]:
+        selected = self.run.result("select")
+        return list(score_panels(self.shards, selected.drops if selected else {})) if self.shards else []
 
     def clusters(self) -> Iterator[Cluster]:
         if self.shards is None:
@@ -113,6 +99,11 @@ class Report:
         if not all(map(self.run.versions.get, names)):
             return None
         return compare(*(Release.named(self.run.versions, name) for name in names))
+
+    def files(self) -> list[JobResult]:
+        """The jobs that read the sources."""
+        ingest = self.run.result("ingest")
+        return ingest.steps.get("ingest", []) if ingest else []
 
     def lineage(self) -> list[tuple[StageResult | None, str, list[str]]]:
         return [(self.run.result(name), name, needs) for name, needs in self.run.pipeline.graph.needs().items()]
