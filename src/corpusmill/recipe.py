@@ -8,7 +8,8 @@ from typing import Any
 
 from pydantic import Field, JsonValue, ValidationError, field_validator, model_validator
 from pydantic_core import ErrorDetails
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from corpusmill.cleaning.stage import CleanSettings
 from corpusmill.contamination.stage import ContaminationSettings

@@ -24,7 +24,8 @@ class Cutoff:
 
     def is_after(self, keys: NDArray[np.float64], rows: Mask) -> Mask:
         tied = rows & (keys == self.key)
-        return (keys < self.key) | (tied & (np.cumsum(tied) <= self.ties))
+        before: Mask = (keys < self.key) | (tied & (np.cumsum(tied) <= self.ties))
+        return before
 
 
 ShardCutoffs = dict[str, dict[str, list[dict[str, float]]]]

@@ -7,7 +7,7 @@ from pydantic import Field
 from corpusmill.contract.graph import Corpus, Graph
 from corpusmill.contract.rules import Cut, Pareto, Ranks, Rule
 from corpusmill.contract.settings import Section
-from corpusmill.contract.stage import Output, Stage, Step
+from corpusmill.contract.stage import Inputs, Output, Stage, Step
 
 _WORK = "corpusmill.filters.select"
 
@@ -46,7 +46,7 @@ def declare(settings: SelectSettings, corpus: Corpus, graph: Graph) -> Corpus:
     hashes = cutoffs = cut_spans = None
     if any(isinstance(rule, Pareto) or (isinstance(rule, Ranks) and rule.gumbel_seed is not None) for rule in rules):
         hashes = add(Step("select.hashes", f"{_WORK}.scores:hash_texts", 1, per_shard={"text": corpus.text}), "hashes")
-    tables = {"scores": corpus.scores, "verdicts": corpus.verdicts, "hashes": hashes}
+    tables: Inputs = {"scores": corpus.scores, "verdicts": corpus.verdicts, "hashes": hashes}
     if any(isinstance(rule, Ranks) for rule in rules):
         ranking = _decision([rule for rule in rules if isinstance(rule, Ranks) or rule.is_about_language])
         cutoffs = add(Step("select.cutoffs", f"{_WORK}.ranks:find_cutoffs", 1, ranking, shared=tables), "cutoffs")
