@@ -70,7 +70,14 @@ def main():
     for language, name in SETS.items():
         with tempfile.TemporaryDirectory() as folder:
             rows.append([language, *compare(name, tokenizer, Path(folder))])
-    header = ["", "tokenize", "bare, from memory", "bare, from the same Parquet", "datatrove", "with pack and measuring"]
+    header = [
+        "",
+        "tokenize",
+        "bare, from memory",
+        "bare, from the same Parquet",
+        "datatrove",
+        "with pack and measuring",
+    ]
     print_table("GPT-2 tokens, MB per CPU-second", header, rows)
 
 

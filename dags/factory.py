@@ -15,13 +15,22 @@ from airflow.sdk import (
     BaseOperator,
     CronTriggerTimetable,
     TaskGroup,
+    chain,
 )
 
 from corpusmill.contract.stage import Stage
 from corpusmill.dags.form import Form
 from corpusmill.errors import InputError
-from corpusmill.operators import AnnounceOperator, ApprovalGateOperator, StageOperator, StartOperator
+from corpusmill.operators import (
+    AnnounceOperator,
+    ApprovalGateOperator,
+    PlanOperator,
+    ShareOperator,
+    StageOperator,
+    StartOperator,
+)
 from corpusmill.pipeline.graph import build_pipeline
+from corpusmill.pipeline.shares import shared_steps
 from corpusmill.recipe import Notifier, Recipe, Schedule, load_recipe
 
 _GROUPS = {
@@ -29,6 +38,9 @@ _GROUPS = {
     "dedup": ("Remove repeats", ("exact_dedup", "near_dedup", "span_dedup")),
     "tokens": ("Tokenize and pack", ("fit_tokenizer", "tokenize", "pack")),
 }
+_START = "Starts the run, which fixes its settings."
+_PLAN = "Finds the step's jobs that the store lacks, and decides how many tasks they are worth."
+_SHARE = "Computes a share of the step's jobs. It is skipped where there is too little to share out."
 _DOC = """\
 ### {name}
 
@@ -46,35 +58,55 @@ def recipe_dag(file: Path, **dag_arguments: Any) -> DAG:
     file = file.absolute()
     recipe = load_recipe(file)
     graph, form = build_pipeline(recipe, file.parent).graph, Form(recipe)
+    spread = recipe.max_tasks > 1
+    # A step with too little to share out skips its mapped task, and what follows must run all the same.
+    spreading = {"start": "start", "trigger_rule": "none_failed"} if spread else {}
     arguments = {
         "schedule": _schedule(recipe.schedule),
         "catchup": False,
         "max_active_runs": 1,
+        "max_active_tasks": max(recipe.max_tasks, 16),
         "description": f"Builds the corpus {recipe.name}",
         "doc_md": _DOC.format(name=recipe.name, file=file.name),
         "tags": {"corpusmill"},
         "params": form.params(),
-        "default_args": task_defaults(recipe),
+        "default_args": task_defaults(recipe) | spreading,
     }
     with DAG(recipe.name, **arguments | dag_arguments) as dag:
         groups: dict[str, TaskGroup] = {}
         tasks: dict[str, BaseOperator] = {}
+        start = [StartOperator(recipe=file, options=form.options, ingest=False, doc_md=_START)] if spread else []
         for name, needs in graph.needs().items():
+            stage = graph.stages[name]
             with _group_of(name, groups) or nullcontext():
-                tasks[name] = _task(graph.stages[name], file, recipe, form)
-            tasks[name].set_upstream([tasks[need] for need in needs])
+                sharing = _sharing(stage) if spread else []
+                tasks[name] = _task(stage, file, recipe, form)
+            chain([tasks[need] for need in needs] or start, *sharing, tasks[name])
         doc = "Emits the release's Asset event, if this run made a new release."
         tasks["release"] >> AnnounceOperator(recipe_name=recipe.name, doc_md=doc)
     return dag
 
 
 def _task(stage: Stage, file: Path, recipe: Recipe, form: Form) -> BaseOperator:
-    if stage.name == "ingest":
+    if stage.name == "ingest" and recipe.max_tasks == 1:
         return StartOperator(recipe=file, options=form.options, doc_md=stage.doc)
     if stage.verdict and recipe.airflow.approval:
         notifiers = [_notifier(notifier) for notifier in recipe.airflow.on_failure]
         return ApprovalGateOperator(stage=stage.name, notifiers=notifiers, doc_md=stage.doc)
     return StageOperator(stage=stage.name, doc_md=stage.doc)
+
+
+def _sharing(stage: Stage) -> list[Any]:
+    """For each step that grows with the corpus, a task that plans its shares and a mapped one that computes them."""
+    tasks: list[Any] = []
+    if steps := shared_steps(stage):
+        with TaskGroup(f"{stage.name}_shares", prefix_group_id=False, tooltip=f"Spreads {stage.name} over the workers"):
+            for step in steps:
+                names: dict[str, Any] = {"stage": stage.name, "step": step.name}
+                plan = PlanOperator(task_id=f"{step.name}.plan", doc_md=_PLAN, **names)
+                shares = ShareOperator.partial(task_id=f"{step.name}.share", doc_md=_SHARE, **names)
+                tasks += [plan, shares.expand(share=plan.output)]
+    return tasks
 
 
 def _group_of(stage: str, groups: dict[str, TaskGroup]) -> TaskGroup | None:
@@ -101,6 +133,7 @@ def _asset(name: str) -> Any:
 
 def task_defaults(recipe: Recipe) -> dict[str, Any]:
     return {
+        "connection": recipe.airflow.connection,
         "retries": recipe.airflow.retries,
         "retry_delay": timedelta(seconds=recipe.airflow.retry_seconds),
         "on_failure_callback": [_notifier(notifier) for notifier in recipe.airflow.on_failure],

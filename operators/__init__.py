@@ -2,6 +2,7 @@
 
 from corpusmill.operators.announce import AnnounceOperator, PromoteOperator, release_asset
 from corpusmill.operators.approval import ApprovalGateOperator
+from corpusmill.operators.shares import PlanOperator, ShareOperator
 from corpusmill.operators.stage import StageOperator, StartOperator
 from corpusmill.operators.train import AblateOperator, TrainOperator
 
@@ -9,7 +10,9 @@ __all__ = [
     "AblateOperator",
     "AnnounceOperator",
     "ApprovalGateOperator",
+    "PlanOperator",
     "PromoteOperator",
+    "ShareOperator",
     "StageOperator",
     "StartOperator",
     "TrainOperator",

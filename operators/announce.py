@@ -6,9 +6,9 @@ from typing import Any
 from airflow.sdk import Asset, Context
 from airflow.sdk.exceptions import AirflowSkipException
 
-from corpusmill.operators.process import CorpusmillOperator, started_run
+from corpusmill.operators.base import CorpusmillOperator
+from corpusmill.operators.stage import started_run
 from corpusmill.pipeline.promotion import promote
-from corpusmill.pipeline.run import Run
 from corpusmill.recipe import open_versions
 from corpusmill.store.versions import Versions
 
@@ -53,7 +53,7 @@ class AnnounceOperator(_Announcer):
 
     def execute(self, context: Context) -> str:
         with self.failing_for_good(context):
-            run = Run.at(started_run(context, self.start))
+            run = started_run(context, self.start)
             if run.makes_candidate:
                 raise AirflowSkipException("A candidate is announced only once it is promoted.")
             return self.announce_latest(run.versions, context)

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from airflow.configuration import conf
 from airflow.sdk import BaseOperatorLink, Context
 
-from corpusmill.tasks import REPORT_TAB
+from corpusmill.reports.pages import REPORT_TAB
 
 
 def report_url(context: Context) -> str:

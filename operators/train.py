@@ -1,15 +1,17 @@
 """Training outside a recipe's own run: on a release that already exists, or on variants of the recipe."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from airflow.sdk import Context
 
-from corpusmill.operators.process import CorpusmillOperator
+from corpusmill.operators.base import CorpusmillOperator
 from corpusmill.operators.stage import start_run
 from corpusmill.pipeline.results import RunOptions
-from corpusmill.tasks.messages import AblationRequest
+from corpusmill.pipeline.workers import Workers
+from corpusmill.recipe import load_recipe
 
 
 class TrainOperator(CorpusmillOperator):
@@ -30,7 +32,7 @@ class TrainOperator(CorpusmillOperator):
         with self.failing_for_good(context):
             run = start_run(self.recipe, RunOptions(overrides=self.overrides, from_release=self.release), context)
             for stage in run.stages:
-                self.run_stage(run.reference, stage)
+                self.run_stage(run, stage)
             return run.results()[-1].published
 
 
@@ -53,8 +55,18 @@ class AblateOperator(CorpusmillOperator):
         self.recipe, self.variants, self.seeds, self.held_out = Path(recipe), variants, seeds, held_out
 
     def execute(self, context: Context) -> None:
-        request = AblationRequest(
-            recipe_file=self.recipe.absolute(), variants=self.variants, seeds=self.seeds, held_out=self.held_out
-        )
+        # These import Numba and Matplotlib, which parsing a DAG must not.
+        from corpusmill.pipeline.ablation import Ablation, ablate
+        from corpusmill.reports.ablation import as_chart, as_text
+        from corpusmill.reports.charts import svg
+
         with self.failing_for_good(context):
-            self.run_process(request)
+            file = self.recipe.absolute()
+            recipe = load_recipe(file)
+            ablation = Ablation(variants=self.variants, seeds=int(self.seeds), held_out=self.held_out)
+            with Workers(recipe.airflow.workers) as workers:
+                result = ablate(file, ablation, workers, self.show_progress)
+            store, name = recipe.open_store(file.parent), f"ablations/{recipe.name}/{datetime.now(UTC):%Y%m%dT%H%M%S}"
+            store.write(f"{name}.json", result.model_dump_json(indent=1))
+            store.write(f"{name}.svg", svg(as_chart(result)))
+            self.say(f"{as_text(result)}\n\nPlot: {store.location(name)}.svg")

@@ -4,7 +4,7 @@ from typing import Any
 
 from airflow.plugins_manager import AirflowPlugin
 
-from corpusmill.tasks import REPORT_TAB
+from corpusmill.reports.pages import REPORT_TAB
 
 PREFIX = "/corpusmill"
 

@@ -1,6 +1,7 @@
 """The pages behind a run's Report tab. They need the Airflow login, and access to that DAG's task logs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity
 from airflow.api_fastapi.core_api.security import requires_access_dag
@@ -9,8 +10,9 @@ from airflow.utils.session import create_session
 from fastapi import Depends, FastAPI
 from fastapi.responses import HTMLResponse
 
-from corpusmill.errors import InputError
-from corpusmill.operators.process import RUN_KEY
+from corpusmill.errors import InputError, PassingFault
+from corpusmill.operators.credentials import using_connection
+from corpusmill.operators.stage import RUN_KEY
 from corpusmill.pipeline.results import RunReference
 from corpusmill.pipeline.run import Run
 from corpusmill.reports.pages import render
@@ -42,17 +44,20 @@ def _page(dag_id: str, run_id: str, draw: Callable[[Run], str]) -> HTMLResponse:
         "Cache-Control": "no-store",
     }
     try:
-        return HTMLResponse(draw(_find_run(dag_id, run_id)), headers=headers)
-    except InputError as error:
-        return HTMLResponse(render.message_page(str(error)), 404, headers)
+        with _opened_run(dag_id, run_id) as run:
+            return HTMLResponse(draw(run), headers=headers)
+    except (InputError, PassingFault) as error:
+        return HTMLResponse(render.message_page(str(error)), 404 if isinstance(error, InputError) else 503, headers)
 
 
-def _find_run(dag_id: str, run_id: str) -> Run:
+@contextmanager
+def _opened_run(dag_id: str, run_id: str) -> Iterator[Run]:
     with create_session() as session:
         xcom = session.scalars(XComModel.get_many(run_id=run_id, dag_ids=dag_id, key=RUN_KEY, limit=1)).first()
-        reference = XComModel.deserialize_value(xcom) if xcom else None
-    run = Run.at(RunReference.model_validate(reference)) if reference else None
-    # Whoever may edit one DAG's XComs must not reach another DAG's corpus through them.
-    if run is None or run.record.options.trigger != f"{dag_id}/{run_id}":
-        raise InputError("There is no report: this DAG run has not started a corpusmill run.")
-    return run
+        reference = RunReference.model_validate(XComModel.deserialize_value(xcom)) if xcom else None
+    with using_connection(reference.connection if reference else None):
+        run = Run.at(reference) if reference else None
+        # Whoever may edit one DAG's XComs must not reach another DAG's corpus through them.
+        if run is None or run.record.options.trigger != f"{dag_id}/{run_id}":
+            raise InputError("There is no report: this DAG run has not started a corpusmill run.")
+        yield run

@@ -1,8 +1,10 @@
 import os
+import uuid
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.servers import S3Server
 from tests.support import Project
 
 # No test may ask a cloud metadata address for credentials.
@@ -16,3 +18,17 @@ settings.load_profile("seeded")
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    with S3Server(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(s3, tmp_path, monkeypatch):
+    """A new place on S3, with this process as a worker that has fetched nothing yet."""
+    for name, value in (s3.environment | {"CORPUSMILL_SCRATCH": str(tmp_path / ".scratch")}).items():
+        monkeypatch.setenv(name, value)
+    return f"s3://{s3.BUCKET}/{uuid.uuid4().hex}"

@@ -51,7 +51,7 @@ class Project:
         self.recipe_file.write_text(json.dumps(settings, ensure_ascii=False, default=str), encoding="utf-8")
         return self.recipe_file
 
-    def run(self, *, gated=False, until=None, options=None, overrides=None, workers=1, **sections):
+    def run(self, *, gated=False, until=None, options=None, overrides=None, workers=0, **sections):
         """Run a recipe of these sections. Gates take seconds and refuse odd corpora, so they run only if `gated`."""
         run = Run.start(self.recipe(**sections), RunOptions(overrides=overrides or {}, **options or {}))
         with Workers(workers) as pool:
@@ -80,7 +80,7 @@ class Outcome:
 
     @property
     def documents(self):
-        return pq.read_table(self.path / "documents").to_pylist()
+        return self._rows("documents/")
 
     @property
     def texts(self):
@@ -88,7 +88,11 @@ class Outcome:
 
     @property
     def ledger(self):
-        return pq.read_table(self.path / "ledger").to_pylist()
+        return self._rows("ledger/")
+
+    def _rows(self, folder):
+        blobs = self.run.versions.blobs(self.run.versions.get(self.release))
+        return [row for blob in blobs if blob.name.startswith(folder) for row in pq.read_table(blob.path).to_pylist()]
 
     @property
     def computed(self):

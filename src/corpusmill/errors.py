@@ -1,9 +1,13 @@
-"""Failures that the user can act on. Running again does not cure them, so no driver retries them."""
+"""Failures that need no traceback: their message says all that the user can act on."""
 
 
 class InputError(Exception):
-    """A bad recipe or input file. The message names the file, line or setting, and the fix."""
+    """A bad recipe or input file. The message names the file, line or setting, and the fix. It is never retried."""
 
 
 class GateFailed(Exception):
-    """A gate stopped the run. The message is the whole report, and its first line stands alone."""
+    """A gate stopped the run. The message is the whole report, and its first line stands alone. It is never retried."""
+
+
+class PassingFault(Exception):
+    """Such as a server that is down or a disk that is full. Another try resumes the work."""

@@ -28,8 +28,9 @@ from corpusmill.filters.toxicity.stage import ToxicitySettings
 from corpusmill.gates.drift.stage import DriftSettings
 from corpusmill.gates.stage import GateSettings
 from corpusmill.sources.stage import IngestSettings, Source
-from corpusmill.store.folder import Store
-from corpusmill.store.remote import without_credentials
+from corpusmill.store.base import Store
+from corpusmill.store.clients import is_url, without_credentials
+from corpusmill.store.locations import open_store
 from corpusmill.store.versions import Versions
 from corpusmill.tokens.stage import TokenizeSettings
 from corpusmill.training.stage import TrainSettings
@@ -81,6 +82,12 @@ class Notifier(Section):
 class AirflowSettings(Section):
     workers: int | None = Field(None, ge=1)
     """Processes for each task. By default, one for each core."""
+    max_tasks: int | None = Field(None, ge=1, le=1024)  # Airflow's own limit on a mapped task
+    """The most mapped tasks that one step is spread over. By default 256 with a store on S3, and 1 with a folder."""
+    task_mb: float = Field(1000, gt=0)
+    """About how much input is worth a mapped task of its own."""
+    connection: str | None = None
+    """The Airflow connection that holds the credentials for S3. By default they come from the environment."""
     retries: int = Field(2, ge=0)
     """How often a task is tried again after a passing fault. Bad data and failed gates are never retried."""
     retry_seconds: float = Field(60, ge=0)
@@ -95,7 +102,7 @@ class Recipe(Section):
     name: Name
     """Names the DAG and the releases."""
     store: str = "store"
-    """The folder that holds all results."""
+    """The folder, or the `s3://bucket/prefix`, that holds all results."""
     schedule: Schedule | None = None
     """When Airflow refreshes the corpus."""
     airflow: AirflowSettings = Field(default_factory=AirflowSettings)
@@ -152,9 +159,12 @@ class Recipe(Section):
         return dict(redacted(self.model_dump(mode="json", by_alias=True, exclude_none=True, exclude=operational)))
 
     def open_store(self, base: Path) -> Store:
-        if "://" in self.store:
-            raise InputError(f"store: {self.store} is a URL, and the store must be a folder.")
-        return Store((base / Path(self.store).expanduser()).resolve())
+        return open_store(self.store, base)
+
+    @property
+    def max_tasks(self) -> int:
+        """A folder is one machine's, where a task's own worker processes already use every core."""
+        return self.airflow.max_tasks or (256 if is_url(self.store) else 1)
 
 
 def read_settings(file: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:

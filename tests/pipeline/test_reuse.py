@@ -11,7 +11,6 @@ from pkgutil import resolve_name
 
 import pytest
 
-from corpusmill.errors import InputError
 from corpusmill.pipeline import workers
 from tests.support import Project, corpusmill, demo_sections, prose
 
@@ -104,7 +103,7 @@ def test_a_deleted_file_leaves_the_release_and_the_others_keep_their_uids(projec
 
 
 def test_shards_and_workers_do_not_change_the_result(first, again, monkeypatch):
-    monkeypatch.setattr(workers, "_BYTES_WORTH_A_POOL", 0)
+    monkeypatch.setattr(workers, "_BYTES_WORTH_A_PROCESS", 1)
     outcome = again(ingest={"shard_mb": 0.06}, workers=2)
     assert outcome.stage("ingest").shards_computed > 5
     assert (outcome.documents, outcome.ledger) == (first[2].documents, first[2].ledger)
@@ -113,12 +112,10 @@ def test_shards_and_workers_do_not_change_the_result(first, again, monkeypatch):
 def test_a_damaged_artifact_is_noticed_and_rebuilt(project):
     project.write("data/a.jsonl", [prose(1)])
     project.run()
-    (text,) = (project.folder / "store/artifacts/ingest").glob("*/text-*")
+    (text,) = (project.folder / "store/artifacts/ingest").glob("*/*/text-*")
     damaged = text.read_bytes().replace(b"The", b"Thy", 1)
     text.chmod(0o644)
     text.write_bytes(damaged)
-    with pytest.raises(InputError, match="was damaged"):
-        project.run(clean={})
     assert project.run(clean={}).texts == [prose(1)]
 
 

@@ -12,9 +12,9 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
 
-from corpusmill.errors import InputError
+from corpusmill.errors import InputError, PassingFault
+from corpusmill.store.clients import without_credentials
 from corpusmill.store.external import find_files, find_model
-from corpusmill.store.remote import without_credentials
 
 
 def jsonl(text):
@@ -130,7 +130,8 @@ def test_credentials_reach_the_server_and_not_the_release(project, site, monkeyp
 )
 def test_failures_name_the_setting_and_no_credentials(site, tmp_path, url, cause):
     site.files["a.jsonl"], site.missing_bytes = jsonl("text"), 5
-    with pytest.raises(InputError, match=f"sources.web.path: cannot fetch .*jsonl: .*{cause}") as raised:
+    kind = PassingFault if cause == "closed early" else InputError
+    with pytest.raises(kind, match=f"sources.web.path: cannot fetch .*jsonl: .*{cause}") as raised:
         find_files(url.format(host=site.host), tmp_path, "sources.web.path")
     assert "s3cret" not in str(raised.value)
     assert not list(tmp_path.rglob("*.jsonl"))
@@ -172,7 +173,7 @@ def test_a_hub_dataset(site, tmp_path):
     # The hub client reads its address when it is imported, so it needs a process of its own.
     script = (
         "from corpusmill.store.external import match_files\n"
-        "for name, path in match_files('hf://datasets/owner/set/*.jsonl', None).items(): print(name, path.read_text())"
+        "for blob in match_files('hf://datasets/owner/set/*.jsonl', None): print(blob.name, blob.path.read_text())"
     )
     printed = subprocess.run([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True, check=True).stdout
     assert printed == 'train.jsonl {"text": "text"}\n'

@@ -1,4 +1,5 @@
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
@@ -8,11 +9,19 @@ from hypothesis import strategies as st
 
 from corpusmill.errors import InputError
 from corpusmill.store.artifacts import Identity, build, find
-from corpusmill.store.blob import Blob
-from corpusmill.store.folder import FORMAT, Store
+from corpusmill.store.base import FORMAT
+from corpusmill.store.folder import FolderStore
+from corpusmill.store.locations import open_store
 from corpusmill.store.versions import Approval, Manifest, Versions
 
 IDENTITY = Identity(step="step", revision=1, settings={"a": 1, "b": 2}, part={}, inputs={"text": "0"})
+
+
+@pytest.fixture(params=["folder", pytest.param("bucket", marks=pytest.mark.cluster)])
+def store(request, tmp_path):
+    made = open_store(request.getfixturevalue("bucket") if request.param == "bucket" else str(tmp_path))
+    made.create()
+    return made
 
 
 def writing(content):
@@ -23,11 +32,11 @@ def writing(content):
 
 
 def publish(versions, content):
-    path = versions.store.root / f"{content}.txt"
-    path.write_text(content) if not path.exists() else None
+    identity = IDENTITY.model_copy(update={"part": content})
+    (blob,) = build(versions.store, identity, "run", writing(content)).blobs(versions.store)
     empty = {"recipe": {}, "overrides": {}, "counts": {}, "stages": [], "software": {}}
     draft = Manifest(kind="release", created=datetime.now(UTC), run="", **empty)
-    return versions.publish(draft, {"documents/part.txt": Blob.of(path)}).name
+    return versions.publish(draft, {"documents/part.txt": blob}).name
 
 
 @pytest.mark.parametrize(
@@ -38,52 +47,70 @@ def test_the_key_covers_all_that_a_job_sees(change):
     assert IDENTITY.model_copy(update={"settings": {"b": 2, "a": 1}}).key == IDENTITY.key
 
 
-def test_a_job_that_fails_leaves_nothing(tmp_path):
+def test_a_job_that_fails_leaves_nothing(store):
     def fail(folder):
         writing("half")(folder)
         raise OSError("disk full")
 
-    store = Store(tmp_path)
     with pytest.raises(OSError, match="disk full"):
-        build(store, IDENTITY, fail)
+        build(store, IDENTITY, "run", fail)
     assert find(store, IDENTITY.name) is None
-    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert store.total_size("artifacts") == store.total_size("scratch") == 0
 
 
-def test_of_two_builders_the_first_wins(tmp_path):
-    store = Store(tmp_path)
-    first, second = build(store, IDENTITY, writing("first")), build(store, IDENTITY, writing("second"))
+def test_of_two_builders_the_first_wins(store):
+    first, second = build(store, IDENTITY, "run", writing("first")), build(store, IDENTITY, "run", writing("second"))
     assert first == second == find(store, IDENTITY.name)
     assert second.blobs(store)[0].path.read_text() == "first"
 
 
-@pytest.mark.parametrize("lost", ["out.txt", "manifest.json"])
-def test_an_artifact_that_lost_a_file_is_built_again(tmp_path, lost):
-    store = Store(tmp_path)
-    build(store, IDENTITY, writing("text"))
-    (tmp_path / IDENTITY.name / lost).unlink()
+@pytest.mark.parametrize("lost", ["{}/out.txt", "manifest.json"])
+def test_an_artifact_that_lost_a_file_is_built_again(store, lost):
+    artifact = build(store, IDENTITY, "run", writing("text"))
+    store.remove(f"{artifact.name}/{lost.format(artifact.contents)}")
     assert find(store, IDENTITY.name) is None
-    assert build(store, IDENTITY, writing("text")).blobs(store)[0].is_intact()
+    assert build(store, IDENTITY, "run", writing("text")).blobs(store)[0].is_intact()
 
 
-def test_a_store_from_a_later_version_is_refused(tmp_path):
-    (tmp_path / "format.json").write_text(json.dumps({"format": FORMAT + 1}))
+def test_a_store_from_a_later_version_is_refused(store):
+    store.write("format.json", json.dumps({"format": FORMAT + 1}))
     with pytest.raises(InputError, match="Upgrade corpusmill"):
-        Store(tmp_path)
+        open_store(store.root)
 
 
-def test_concurrent_publishers_never_share_a_number(tmp_path):
-    versions = Versions(Store(tmp_path), "web")
+def test_concurrent_publishers_never_share_a_number(store):
+    versions = Versions(store, "web")
     with ThreadPoolExecutor(8) as pool:
         names = list(pool.map(lambda i: publish(versions, f"text{i}"), range(16)))
     assert sorted(names) == sorted(f"web/v{n}" for n in range(1, 17))
     for i, name in enumerate(names):
-        assert (tmp_path / "releases" / name / "documents/part.txt").read_text() == f"text{i}"
+        assert store.read(f"releases/{name}/documents/part.txt") == f"text{i}".encode()
+
+
+def test_concurrent_publishers_of_the_same_files_make_one_version(store):
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(lambda _: publish(Versions(store, "web"), "same"), range(8))) == {"web/v1"}
+
+
+def test_gc_waits_for_stages_and_stages_for_gc(store):
+    for first_alone in (False, True):
+        waiting = threading.Event()
+
+        def second(alone=not first_alone, waiting=waiting):
+            with store.in_use(alone=alone, on_wait=waiting.set):
+                return "had its turn"
+
+        with ThreadPoolExecutor(1) as pool:
+            with store.in_use(alone=first_alone):
+                turn = pool.submit(second)
+                assert waiting.wait(30)
+                assert not turn.done()
+            assert turn.result(30) == "had its turn"
 
 
 @given(st.lists(st.sampled_from("abc") | st.integers(0, 5), max_size=10))
 def test_latest_follows_any_series_of_releases_and_rollbacks(tmp_path_factory, actions):
-    versions = Versions(Store(tmp_path_factory.mktemp("store")), "web")
+    versions = Versions(FolderStore(tmp_path_factory.mktemp("store")), "web")
     contents, latest = [], None
     for action in actions:
         if isinstance(action, str):

@@ -54,8 +54,8 @@ def test_by_default_validation_documents_are_scored_and_no_variant_trains_on_the
     ablation = Ablation(["all: exact_dedup=false"], seeds=2, overrides={"train.tokens": 300, "tokenize.fit": 300})
     result = ablate(recipe, ablation, Workers(0))
     artifacts = project.folder / "store/artifacts"
-    (scored,) = (set(pq.read_table(path)["uid"].to_pylist()) for path in artifacts.glob("*/*/clean.parquet"))
-    packed = [pq.read_table(path)["uid"].to_pylist() for path in artifacts.glob("pack/*/*.documents.parquet")]
+    (scored,) = (set(pq.read_table(path)["uid"].to_pylist()) for path in artifacts.glob("*/*/*/clean.parquet"))
+    packed = [pq.read_table(path)["uid"].to_pylist() for path in artifacts.glob("pack/*/*/*.documents.parquet")]
     assert len(scored) == result.held_out_counts["used"] > 3
     assert len(packed) == 4
     assert all(map(scored.isdisjoint, packed))

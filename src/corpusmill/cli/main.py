@@ -20,7 +20,7 @@ from corpusmill.cli import (
     trace,
     up,
 )
-from corpusmill.errors import GateFailed, InputError
+from corpusmill.errors import GateFailed, InputError, PassingFault
 from corpusmill.text.display import visible
 
 app = typer.Typer(
@@ -57,9 +57,9 @@ for command in (
 def main() -> None:
     try:
         app(prog_name="corpusmill")
-    except (GateFailed, InputError) as error:
+    except (GateFailed, InputError, PassingFault) as error:
         print(visible(str(error), keep_lines=True), file=sys.stderr)
-        sys.exit(1 if isinstance(error, GateFailed) else 2)
+        sys.exit(1 if isinstance(error, GateFailed) else 2 if isinstance(error, InputError) else 3)
     except Exception:
         print(visible(traceback.format_exc(), keep_lines=True), file=sys.stderr)
         sys.exit(3)

@@ -95,6 +95,9 @@ class Step:
     """Inputs that every job gets whole. With these alone, the step is one corpus-wide job."""
     split: str | None = None
     """`module:function` that takes that one job and returns the jobs to run in its place."""
+    trace: str | None = None
+    """`module:function` that does the job's reading again, and yields each place before it goes there. After a
+    crash, the last one names the cause. A step over a shard's `text` or `documents` needs none."""
     resumable: bool = False
     counted: bool = True
     """False for a step over examples, whose documents are not the corpus's."""

@@ -133,7 +133,7 @@ class _Trial(Run):
         self.name, self.workers, self.progress = name, workers, progress
         self._given: dict[Output, Sequence[Blob]] = {}
         record = RunRecord(
-            id="ablation",
+            id=f"ablation-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}",
             started=datetime.now(UTC),
             recipe_file=recipe_file,
             settings={**settings, "tokenize": False, "train": False},

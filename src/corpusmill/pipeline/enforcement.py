@@ -24,7 +24,7 @@ _SECTIONS_THAT_SHAPE_NO_DOCUMENT = ("ingest", "gates", "drift", "tokenize", "tra
 
 def enforce_gate(run: Run, output: Output, result: StageResult, approval: Approval | None) -> None:
     (blob,) = run.blobs(output)
-    verdict = result.verdict = Verdict.model_validate_json(blob.path.read_bytes())
+    verdict = result.verdict = Verdict.model_validate_json(blob.read())
     result.measurements = verdict.measurements
     publication = run.stages[result.name].publishes
     latest = run.versions.latest(publication.kind if publication else "release")
@@ -126,5 +126,5 @@ def _compare(run: Run, earlier: StageSummary, result: StageSummary) -> list[Comp
         for stage in (earlier, result)
     )
     (evidence,) = run.blobs(Output(PROFILE, "evidence"))
-    by_source = TypeAdapter(dict[str, Evidence]).validate_json(evidence.path.read_bytes())
+    by_source = TypeAdapter(dict[str, Evidence]).validate_json(evidence.read())
     return compare(old, new, run.pipeline.deciding_stages, run.recipe.drift, by_source)

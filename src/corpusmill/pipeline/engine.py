@@ -1,24 +1,21 @@
-"""Running a stage: plan each step, compute the jobs that the store lacks, then check its gate and publish."""
+"""Running a stage: its steps, then its gate, then its publication."""
 
-import json
+import errno
 import time
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 
-from corpusmill.contract.stage import Step
-from corpusmill.errors import GateFailed
+from corpusmill.errors import GateFailed, PassingFault
 from corpusmill.pipeline.enforcement import enforce_gate
-from corpusmill.pipeline.planning import changes, identity_of, plan_jobs
 from corpusmill.pipeline.promotion import publish
-from corpusmill.pipeline.results import JobResult, StageResult
+from corpusmill.pipeline.results import StageResult
 from corpusmill.pipeline.run import Run
-from corpusmill.pipeline.task import Task
+from corpusmill.pipeline.steps import Progress, StepRunner
 from corpusmill.pipeline.workers import Workers
-from corpusmill.store import artifacts
 from corpusmill.store.versions import Approval
 
-Progress = Callable[[str, int, int], None]
-"""Takes a step's name, and how many of how many jobs are done."""
+__all__ = ["Progress", "at_work", "run_stage"]
 
 
 def run_stage(
@@ -27,63 +24,38 @@ def run_stage(
     """`approval` lets the run past a gate that fails."""
     stage, result = run.stages[name], StageResult(name=name)
     started, cpu_started = time.monotonic(), time.process_time()
-    run.track(result)
-    try:
-        with run.store.in_use():
-            for step in stage.steps:
-                _run_step(step, run, result, workers, progress)
-            if stage.verdict:
-                enforce_gate(run, stage.verdict, result, approval)
-            if stage.publishes:
-                publish(run, stage.publishes, result)
-            run.save(result)  # Once the lock is gone, only this record keeps `gc` off the stage's artifacts.
-    except Exception as error:
-        result.error = str(error) if isinstance(error, GateFailed) else f"{name} failed: {error}"
-        raise
-    finally:
+
+    def save() -> None:
         result.seconds = time.monotonic() - started
         result.cpu_seconds += time.process_time() - cpu_started
         run.save(result)
+
+    try:
+        with at_work(run, result, workers, progress) as runner:
+            for step in stage.steps:
+                runner.run_step(step)
+            if stage.verdict:
+                runner.repairing(partial(enforce_gate, run, stage.verdict, result, approval))
+            if stage.publishes:
+                runner.repairing(partial(publish, run, stage.publishes, result))
+            save()  # Once the store is let go, only this record keeps `gc` off the stage's artifacts.
+    except Exception as error:
+        result.error = str(error) if isinstance(error, GateFailed) else f"{name} failed: {error}"
+        with suppress(OSError, PassingFault):  # The store itself may be what failed.
+            save()
+        raise
     return result
 
 
-def _run_step(step: Step, run: Run, result: StageResult, workers: Workers, progress: Progress) -> None:
-    tasks = [Task(run.store, identity_of(step, job), step, job) for job in plan_jobs(step, run)]
-    names = [task.identity.name for task in tasks]
-    built = {name: artifact for name in names if (artifact := artifacts.find(run.store, name))}
-    missing = {name: task for name, task in zip(names, tasks, strict=True) if name not in built}
-    if missing:
-        _note_changes(step, list(missing.values()), run, result)
-        progress(step.name, 0, len(missing))
-    for done, (artifact, cpu_seconds) in enumerate(workers.compute(list(missing.values())), start=1):
-        built[artifact.name] = artifact
-        result.cpu_seconds += cpu_seconds
-        progress(step.name, done, len(missing))
-
-    jobs = result.steps[step.name] = [
-        JobResult(label=task.job.label, artifact=built[name], reused=name not in missing)
-        for name, task in zip(names, tasks, strict=True)
-    ]
-    counts: Counter[str] = Counter()
-    for job in jobs:
-        counts.update(job.artifact.counts)
-        shards = job.artifact.counts.get("shards", 1)
-        result.shards_reused += shards * job.reused
-        result.shards_computed += shards * (not job.reused)
-    if step.counted:
-        result.counts.update(counts)
-    for report in run.blobs(step.output("report")):
-        result.reports[step.name] = json.loads(report.path.read_bytes())
-
-
-def _note_changes(step: Step, tasks: list[Task], run: Run, result: StageResult) -> None:
-    earlier = run.earlier_result(result.name)
-    if earlier is None:
-        return
-    before = {job.label: job.artifact.identity for job in earlier.steps.get(step.name, [])}
-    labels: dict[str, list[str]] = {}
-    for task in tasks:
-        labels.setdefault("; ".join(changes(before.get(task.job.label), task.identity)), []).append(task.job.label)
-    for change, (first, *others) in labels.items():
-        where = f" ({first}{f' and {len(others)} more' if others else ''})" if first else ""
-        result.changes.append(f"{step.name}{where}: {change}")
+@contextmanager
+def at_work(run: Run, result: StageResult, workers: Workers, progress: Progress) -> Iterator[StepRunner]:
+    run.track(result)
+    try:
+        with run.store.in_use():
+            yield StepRunner(run, result, workers, progress)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise PassingFault(
+            f"The disk is full, in {result.name}. Nothing is lost: make room, as with `corpusmill gc`, and run again."
+        ) from None

@@ -2,11 +2,15 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import get_args
 
+from pydantic import ValidationError
+
 from corpusmill.pipeline.results import RunRecord, StageResult
-from corpusmill.store.folder import Store
+from corpusmill.store.artifacts import Artifact
+from corpusmill.store.base import MANIFEST, Store
 from corpusmill.store.versions import Kind, Manifest, Versions
 
 RESUMABLE_FOR = timedelta(days=7)
@@ -48,11 +52,18 @@ def garbage(store: Store, recipe_name: str, keep: int | None) -> list[str]:
     artifacts = [
         f"artifacts/{step}/{key}" for step in store.children("artifacts") for key in store.children(f"artifacts/{step}")
     ]
-    resuming = any(_may_resume(record, results[name]) for name, record in runs.items())
+    resuming = {record.id for name, record in runs.items() if _may_resume(record, results[name])}
+    unclaimed = [name for name in artifacts if name not in needed]
+    # A stage that is under way, or was killed, has not recorded its artifacts yet.
+    makers = store.each(lambda name: _maker(store, name) if resuming else None, unclaimed)
+    unfinished = (
+        f"{recipe}/{child}" for recipe in store.children("releases") for child in store.children(f"releases/{recipe}")
+    )
     return [
         *(f"releases/{name}" for name in manifests if name in old),
         *(name for name in runs if name not in live),
-        *(name for name in artifacts if name not in needed),
+        *(f"releases/{name}" for name in unfinished if _is_abandoned(store, f"releases/{name}")),
+        *(name for name, maker in zip(unclaimed, makers, strict=True) if maker not in resuming),
         *(
             f"scratch/{name}"
             for name in store.children("scratch")
@@ -60,6 +71,17 @@ def garbage(store: Store, recipe_name: str, keep: int | None) -> list[str]:
         ),
         *(f"checkpoints/{name}" for name in store.children("checkpoints") if not resuming),
     ]
+
+
+def _maker(store: Store, artifact: str) -> str | None:
+    with suppress(ValidationError):
+        return Artifact.model_validate_json(store.read(f"{artifact}/{MANIFEST}") or b"").run
+    return None
+
+
+def _is_abandoned(store: Store, version: str) -> bool:
+    """Whether a run claimed it in a bucket, and never got to its manifest."""
+    return not store.is_committed(version) and _age(store, version) > RESUMABLE_FOR
 
 
 def _all_versions(store: Store) -> Iterator[Manifest]:

@@ -38,9 +38,10 @@ class RunRecord(BaseModel):
 class RunReference(BaseModel):
     """All that Airflow carries from task to task."""
 
-    store: Path
+    store: str
     recipe: str
     run: str
+    connection: str | None = None
 
 
 class JobResult(BaseModel):

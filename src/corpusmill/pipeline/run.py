@@ -6,13 +6,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from corpusmill.contract.stage import Output, Stage
+from corpusmill.contract.stage import Output, Stage, Step
 from corpusmill.errors import InputError
 from corpusmill.pipeline.graph import build_pipeline
 from corpusmill.pipeline.results import RunOptions, RunRecord, RunReference, StageResult
 from corpusmill.recipe import read_settings, validate
+from corpusmill.store.base import Store
 from corpusmill.store.blob import Blob
-from corpusmill.store.folder import Store
+from corpusmill.store.locations import open_store
 from corpusmill.store.versions import Versions
 
 
@@ -56,7 +57,7 @@ class Run:
 
     @classmethod
     def at(cls, reference: RunReference) -> "Run":
-        if run := cls.open(Store(reference.store), reference.recipe, reference.run):
+        if run := cls.open(open_store(reference.store), reference.recipe, reference.run):
             return run
         raise InputError(f"The store {reference.store} no longer holds this run. Start a new one.")
 
@@ -75,6 +76,9 @@ class Run:
     def stages(self) -> Mapping[str, Stage]:
         return self.pipeline.graph.stages
 
+    def step(self, name: str) -> Step | None:
+        return next((step for stage in self.stages.values() for step in stage.steps if step.name == name), None)
+
     @property
     def overrides(self) -> dict[str, Any]:
         """Those that can change the result."""
@@ -85,8 +89,8 @@ class Run:
         overridden = bool(self.overrides) and not self.record.options.publish
         return overridden or self.recipe.sample < 1 or not self.recipe.gates.enforce
 
-    def result(self, stage: str, *, reload: bool = False) -> StageResult | None:
-        if (reload or stage not in self._results) and (saved := self._read(self.record.id, stage)):
+    def result(self, stage: str) -> StageResult | None:
+        if stage not in self._results and (saved := self._read(self.record.id, stage)):
             self._results[stage] = saved
         return self._results.get(stage)
 

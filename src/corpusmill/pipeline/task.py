@@ -2,32 +2,45 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from corpusmill.contract.stage import Job, Step
-from corpusmill.errors import InputError
-from corpusmill.store.artifacts import Artifact, Counts, Identity, artifact_holding, build
+from corpusmill.store.artifacts import Artifact, Counts, Identity, build
+from corpusmill.store.base import Store
 from corpusmill.store.blob import Blob
-from corpusmill.store.folder import Store
 
 
 @dataclass(frozen=True)
 class Task:
     store: Store
+    run: str
     identity: Identity
     step: Step
     job: Job[Any]
 
-    @property
+    def __str__(self) -> str:
+        return f"{self.step.name}, for {self.job.label}" if self.job.label else self.step.name
+
+    @cached_property
+    def name(self) -> str:
+        """Of its artifact."""
+        return self.identity.name
+
+    @cached_property
     def input_bytes(self) -> int:
         return sum(blob.size for blob in self._inputs)
 
     def compute(self) -> Artifact:
         with self.store.checkpoints(self.identity.key) if self.step.resumable else nullcontext() as checkpoints:
-            return build(self.store, self.identity, partial(self._work, replace(self.job, checkpoints=checkpoints)))
+            job = replace(self.job, checkpoints=checkpoints)
+            return build(self.store, self.identity, self.run, partial(self._work, job))
+
+    def check_inputs(self) -> None:
+        for blob in self._inputs:
+            blob.check()
 
     @property
     def _inputs(self) -> list[Blob]:
@@ -37,17 +50,8 @@ class Task:
         try:
             counts: Counts | None = resolve_name(self.step.work)(job, folder)
         except Exception as error:
-            self._check_inputs()
-            error.add_note(f"In the step {self.step.name}{f', for {job.label}' if job.label else ''}.")
+            self.check_inputs()
+            error.add_note(f"In the step {self}.")
             raise
-        self._check_inputs()  # Afterwards, so that nothing is cached under the key of bytes that the job did not see.
+        self.check_inputs()  # Afterwards, so that nothing is cached under the key of bytes that the job did not see.
         return counts
-
-    def _check_inputs(self) -> None:
-        for blob in self._inputs:
-            if blob.is_intact():
-                continue
-            if (artifact := artifact_holding(self.store, blob)) is None:
-                raise InputError(f"{blob.location} changed while the run was reading it. Start the run again.")
-            self.store.remove(artifact)
-            raise InputError(f"{blob.location} was damaged and is now removed. A new run will rebuild it.")

@@ -1,85 +1,72 @@
-"""Where jobs are computed: in a pool of processes, or here when starting one would cost more than it saves."""
+"""Where jobs are computed. Even one worker is a process of its own, so that a native crash has a witness."""
 
-import logging
-import multiprocessing
 import os
-import signal
-import threading
-import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from logging.handlers import QueueHandler, QueueListener
-from typing import Self
+from multiprocessing.connection import wait
+from typing import Any, Self
 
+from corpusmill.errors import PassingFault
+from corpusmill.pipeline.crashes import Crash
+from corpusmill.pipeline.process import Died, WorkerProcess
 from corpusmill.pipeline.task import Task
 from corpusmill.store.artifacts import Artifact
-
-log = logging.getLogger("corpusmill")
+from corpusmill.store.clients import environment
 
 # Workers are the parallelism, so libraries get one thread each.
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
-_BYTES_WORTH_A_POOL = 2_000_000
+_BYTES_WORTH_A_PROCESS = 2_000_000
 
 
 class Workers:
-    """The pool starts on first use and lasts, so that each process loads a model once."""
+    """Processes start on first use and last, so that each loads a model once. With a count of 0, jobs run here."""
 
     def __init__(self, count: int | None = None) -> None:
         self.count = _cores() if count is None else count
-        self._pool: ProcessPoolExecutor | None = None
-        self._logs: QueueListener | None = None
+        self._processes: dict[int, WorkerProcess] = {}
 
     def __enter__(self) -> Self:
-        os.environ.update(dict.fromkeys(_ONE_THREAD, "1"), CORPUSMILL_WORKERS=str(self.count))
         return self
 
-    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        if self._pool and self._logs:
-            if error_type:
-                # Jobs publish atomically, so one that is cut short loses nothing.
-                for process in self._pool._processes.values():
-                    process.terminate()
-            self._pool.shutdown(cancel_futures=True)
-            if not error_type:
-                self._logs.stop()
+    def __exit__(self, *_: object) -> None:
+        while self._processes:
+            self._processes.popitem()[1].stop()
+
+    def new_process(self) -> WorkerProcess:
+        return WorkerProcess(environment() | dict.fromkeys(_ONE_THREAD, "1") | {"CORPUSMILL_WORKERS": str(self.count)})
 
     def compute(self, tasks: Sequence[Task]) -> Iterator[tuple[Artifact, float]]:
         """Each artifact as it comes, with the CPU seconds that another process spent on it."""
-        if min(self.count, len(tasks)) < 2 or sum(task.input_bytes for task in tasks) < _BYTES_WORTH_A_POOL:
+        if not self.count:
             yield from ((task.compute(), 0) for task in tasks)
             return
-        largest_first = sorted(tasks, key=lambda task: -task.input_bytes)
-        for future in as_completed([self._started().submit(_timed, task) for task in largest_first]):
-            yield future.result()
-
-    def _started(self) -> ProcessPoolExecutor:
-        if self._pool is None:
-            context = multiprocessing.get_context("spawn")
-            records = context.Queue()
-            self._logs = QueueListener(records, *log.handlers)
-            self._logs.start()
-            self._pool = ProcessPoolExecutor(self.count, context, _prepare_worker, (records,))
-        return self._pool
+        waiting = sorted(tasks, key=lambda task: task.input_bytes)
+        # Lone and small jobs all go to the first process, so that the others need not import what they use.
+        slots = range(min(self.count, 1 + sum(task.input_bytes for task in tasks) // _BYTES_WORTH_A_PROCESS))
+        busy: dict[int, Task] = {}
+        try:
+            while waiting or busy:
+                for slot in slots:
+                    if waiting and slot not in busy:
+                        busy[slot] = waiting.pop()
+                        if slot not in self._processes:
+                            self._processes[slot] = self.new_process()
+                        self._processes[slot].start(busy[slot].compute)
+                ready: list[Any] = wait([self._processes[slot].connection for slot in busy])
+                for slot in [slot for slot in busy if self._processes[slot].connection in ready]:
+                    if outcome := self._processes[slot].receive():
+                        del busy[slot]
+                        yield outcome.value, outcome.cpu_seconds
+        except Died as death:
+            if death.was_killed:
+                raise PassingFault(
+                    f"The process at work on {busy[slot]} was ended by {death}. If it ran out of memory, "
+                    "use fewer workers or a lower `ingest.shard_mb`."
+                ) from None
+            raise Crash(busy[slot], str(death)) from None
+        finally:
+            for slot in busy.keys() & self._processes.keys():
+                self._processes.pop(slot).stop()
 
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _timed(task: Task) -> tuple[Artifact, float]:
-    started = time.process_time()
-    return task.compute(), time.process_time() - started
-
-
-def _prepare_worker(records: "multiprocessing.Queue[logging.LogRecord]") -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    log.addHandler(QueueHandler(records))
-    log.setLevel(logging.INFO)
-    threading.Thread(target=_exit_with_driver, daemon=True).start()
-
-
-def _exit_with_driver() -> None:
-    driver = multiprocessing.parent_process()
-    if driver:
-        driver.join()
-        os._exit(1)

@@ -1,7 +1,7 @@
 """The `release` stage."""
 
 from corpusmill.contract.graph import Corpus, Graph
-from corpusmill.contract.stage import Output, Publication, Released, Stage, Step
+from corpusmill.contract.stage import Job, Output, Publication, Released, Stage, Step
 
 
 def declare(corpus: Corpus, graph: Graph) -> Output:
@@ -37,6 +37,12 @@ def declare(corpus: Corpus, graph: Graph) -> Output:
 def declare_pinned(name: str, graph: Graph) -> Output:
     """Returns the documents of a release that exists already."""
     shared = {"documents": Released(name, "release")}
-    step = Step("open_release", "corpusmill.release.tables:link_documents", 1, shared=shared)
+    step = Step(
+        "open_release", "corpusmill.release.tables:link_documents", 1, shared=shared, split=f"{__name__}:by_file"
+    )
     graph.add(Stage("open_release", "Takes the documents of a pinned release.", [step]))
     return step.output("documents")
+
+
+def by_file(job: Job[None]) -> list[Job[None]]:
+    return [Job(None, {"documents": [blob]}, label=blob.name) for blob in job.inputs["documents"]]

@@ -15,7 +15,6 @@ from corpusmill.contract.tables import (
     read_side_by_side,
     read_table,
     read_text,
-    shard_file,
     write_table,
 )
 
@@ -57,8 +56,7 @@ def write_documents(job: Job[None], out: Path) -> dict[str, int]:
 
 
 def link_documents(job: Job[None], out: Path) -> None:
-    for number, blob in enumerate(job.inputs["documents"]):
-        blob.link_as(shard_file(out, "documents", number))
+    job.inputs["documents"][0].link_as(out / "documents.parquet")
 
 
 def _write_part(path: Path, table: pa.Table) -> None:

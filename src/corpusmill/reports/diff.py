@@ -12,8 +12,8 @@ from pydantic import ValidationError
 
 from corpusmill.errors import InputError
 from corpusmill.pipeline.planning import changed_settings
+from corpusmill.store.base import MANIFEST
 from corpusmill.store.blob import Blob
-from corpusmill.store.folder import MANIFEST
 from corpusmill.store.versions import Manifest, Versions
 from corpusmill.text.display import aligned, visible
 

@@ -30,6 +30,13 @@ def ingest(job: Job[Reading], out: Path) -> Counter[str]:
     return shards.finish()
 
 
+def trace(job: Job[Reading]) -> Iterator[str]:
+    for blob in job.inputs["files"]:
+        yield f"the first record of {blob.name}"
+        for row in read_rows(blob, job.settings):
+            yield f"the record after {blob.name}:{row[0]}"
+
+
 def read_rows(blob: Blob, reading: Reading) -> Iterator[Row]:
     """A row for every record of a file."""
     if not blob.size:

@@ -105,7 +105,8 @@ def _bundles(blobs: Sequence[Blob]) -> Iterator[list[Blob]]:
 
 def _step(name: str, readings: Sequence[Reading], files: Sequence[Files]) -> Step:
     shared = {reading.source: matched for reading, matched in zip(readings, files, strict=True)}
-    return Step(name, "corpusmill.sources.ingest:ingest", 3, readings, shared=shared, split=f"{__name__}:split_by_file")
+    work, split = "corpusmill.sources.ingest", f"{__name__}:split_by_file"
+    return Step(name, f"{work}:ingest", 3, readings, shared=shared, split=split, trace=f"{work}:trace")
 
 
 def _codec(files: FileSet) -> str:

@@ -6,7 +6,6 @@ from pathlib import Path
 from corpusmill.errors import InputError
 from corpusmill.sources.ingest import read_rows
 from corpusmill.sources.stage import Reading
-from corpusmill.store.blob import Blob
 from corpusmill.store.external import match_files
 
 _USUAL_NAMES = ("text", "content", "contents", "raw_content", "body", "article", "document", "abstract")
@@ -15,10 +14,10 @@ _RECORDS_READ = 100
 
 def find_text_field(pattern: str, base: Path, given: str | None) -> str:
     """The given field, or else the first usual one that has text at the start of the first file."""
-    files = ((name, path) for name, path in match_files(pattern, base).items() if path.stat().st_size)
-    if (first := next(files, None)) is None:
+    blob = next((blob for blob in match_files(pattern, base) if blob.size), None)
+    if blob is None:
         raise InputError(f"--source: no file with any content matches {pattern!r}.")
-    blob, problems = Blob.of(first[1], first[0]), []
+    problems = []
     for name in [given] if given else _USUAL_NAMES:
         try:
             rows = list(islice(read_rows(blob, Reading("data", text_field=(name,))), _RECORDS_READ))

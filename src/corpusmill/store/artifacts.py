@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
+from corpusmill.store.base import MANIFEST, Store
 from corpusmill.store.blob import Blob, digest_of
-from corpusmill.store.folder import MANIFEST, Store
 
 Counts = Mapping[str, int]
 
@@ -38,15 +39,17 @@ class Identity(BaseModel):
 class Artifact(BaseModel):
     name: str
     identity: Identity
+    contents: str
+    """The subfolder with the files. It is named after them, so writers that disagree cannot mix theirs."""
     files: dict[str, FileInfo]
     counts: dict[str, int]
+    run: str
+    """The run that computed it."""
     cpu_seconds: float
 
     def blobs(self, store: Store) -> list[Blob]:
-        return [
-            Blob(file, store.location(f"{self.name}/{file}"), info.digest, info.size)
-            for file, info in self.files.items()
-        ]
+        folder = f"{self.name}/{self.contents}"
+        return [store.blob(folder, file, info.digest, info.size) for file, info in self.files.items()]
 
 
 def find(store: Store, name: str) -> Artifact | None:
@@ -54,40 +57,46 @@ def find(store: Store, name: str) -> Artifact | None:
     manifest = store.read(f"{name}/{MANIFEST}")
     if manifest is None:
         return None
-    try:
+    with suppress(ValidationError):
         artifact = Artifact.model_validate_json(manifest)
-    except ValidationError:
-        store.remove(name)
-        return None
-    sizes = store.sizes(name)
-    if any(sizes.get(file) != info.size for file, info in artifact.files.items()):
-        store.remove(name)
-        return None
-    return artifact
+        sizes = store.sizes(f"{name}/{artifact.contents}")
+        whole = all(sizes.get(file) == info.size for file, info in artifact.files.items())
+        if whole and (artifact.name, artifact.contents) == (name, _contents(artifact.files)):
+            return artifact
+    store.remove(name)
+    return None
 
 
-def artifact_holding(store: Store, blob: Blob) -> str | None:
+def artifact_at(store: Store, location: str) -> str | None:
     """The name of the artifact that a file belongs to; None for any other file."""
-    below = blob.location.removeprefix(store.location("artifacts") + "/")
-    return None if below == blob.location else f"artifacts/{below.rpartition('/')[0]}"
+    below = location.removeprefix(store.location("artifacts") + "/")
+    return None if below == location else "/".join(["artifacts", *below.split("/")[:2]])
 
 
-def build(store: Store, identity: Identity, write: Callable[[Path], Counts | None]) -> Artifact:
+def build(store: Store, identity: Identity, run: str, write: Callable[[Path], Counts | None]) -> Artifact:
     """Have `write` fill a private folder, then publish it. If another run was faster, its result is used."""
     with store.scratch() as folder:
-        started = time.process_time()
-        counts = write(folder) or {}
-        blobs = [Blob.of(path) for path in sorted(folder.iterdir())]
+        started, out = time.process_time(), folder / "files"
+        out.mkdir()
+        counts = write(out) or {}
+        blobs = [Blob.of(path) for path in sorted(out.iterdir())]
+        files = {blob.name: FileInfo(digest=blob.digest, size=blob.size) for blob in blobs}
         artifact = Artifact(
             name=identity.name,
             identity=identity,
-            files={blob.name: FileInfo(digest=blob.digest, size=blob.size) for blob in blobs},
+            contents=_contents(files),
+            files=files,
             counts={name: int(count) for name, count in counts.items()},
+            run=run,
             cpu_seconds=time.process_time() - started,
         )
+        out.rename(folder / artifact.contents)
         while not store.commit(folder, artifact.name, artifact.model_dump_json(indent=1)):
             if theirs := find(store, artifact.name):
                 return theirs
             store.remove(artifact.name)
-            (folder / MANIFEST).unlink()
         return artifact
+
+
+def _contents(files: Mapping[str, FileInfo]) -> str:
+    return digest_of({name: info.digest for name, info in files.items()})[:12]

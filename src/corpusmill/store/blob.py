@@ -10,6 +10,10 @@ from typing import BinaryIO
 import mmh3
 
 
+class Damaged(Exception):
+    """The file at the location that is its argument is gone, or no longer has its digest."""
+
+
 @dataclass(frozen=True)
 class Blob:
     name: str
@@ -18,14 +22,14 @@ class Blob:
     digest: str
     size: int
 
-    @classmethod
-    def of(cls, path: Path, name: str | None = None) -> "Blob":
+    @staticmethod
+    def of(path: Path, name: str | None = None) -> "Blob":
         hasher, size = mmh3.mmh3_x64_128(), 0
         with path.open("rb", buffering=0) as file:
             while block := file.read(1 << 18):
                 hasher.update(block)
                 size += len(block)
-        return cls(name or path.name, str(path), hasher.digest().hex(), size)
+        return Blob(name or path.name, str(path), hasher.digest().hex(), size)
 
     @property
     def path(self) -> Path:
@@ -33,8 +37,12 @@ class Blob:
         return Path(self.location)
 
     def open(self) -> BinaryIO:
-        """For reading a part of the file."""
+        """For reading a part of the file, where `path` would fetch all of it."""
         return self.path.open("rb")
+
+    def read(self) -> bytes:
+        self.check()
+        return self.path.read_bytes()
 
     def link_as(self, target: Path) -> None:
         """Give the file a second name, which takes no more room."""
@@ -43,15 +51,16 @@ class Blob:
         except OSError:  # Some file systems have no hard links.
             shutil.copyfile(self.path, target)
 
-    def is_present(self) -> bool:
-        return self.path.is_file() and self.path.stat().st_size == self.size
-
     def is_intact(self) -> bool:
         """Whether the file still has this digest. It is read once a process, unless it was written to since."""
-        if not self.is_present():
+        if not self.path.is_file() or (status := self.path.stat()).st_size != self.size:
             return False
-        status = self.path.stat()
         return _current_digest(self.path, status.st_ino, status.st_mtime_ns, status.st_ctime_ns) == self.digest
+
+    def check(self) -> None:
+        """Raise `Damaged` unless what was or will be read from the file can be trusted."""
+        if not self.is_intact():
+            raise Damaged(self.location)
 
 
 @lru_cache(maxsize=1 << 16)

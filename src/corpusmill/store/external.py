@@ -3,26 +3,47 @@
 import glob
 import hashlib
 import re
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from corpusmill.errors import InputError
+from corpusmill.errors import InputError, PassingFault
 from corpusmill.store.blob import Blob
-from corpusmill.store.remote import FetchError, fetch, fetch_web, is_url, without_credentials
+from corpusmill.store.clients import is_url, without_credentials
+from corpusmill.store.remote import list_files
+from corpusmill.store.web import FetchError, fetch_web
 
 _HUB_NAME = re.compile(r"(?:hf://)?(?P<repository>\w[\w.-]*/[\w.-]+)(?:/(?P<file>.+))?")
 
 
-def match_files(pattern: str, base: Path) -> dict[str, Path]:
+def match_files(pattern: str, base: Path) -> Iterator[Blob]:
     """The files that a path, folder, glob or URL names, sorted by their path below the pattern's fixed part.
 
-    Remote files are downloaded. Hidden files are left out, and so is any store that lies below the fixed part.
+    Hidden files are left out, and so is any store that lies below the fixed part.
     """
     if is_url(pattern):
+        yield from _match_remote(pattern)
+        return
+    for name, path in _match_local(pattern, base).items():
+        name.encode()
+        yield Blob.of(path, name)
+
+
+def _match_remote(url: str) -> list[Blob]:
+    scheme, failure = url.partition("://")[0].lower(), f"cannot fetch {without_credentials(url)}"
+    if scheme in ("http", "https"):
         try:
-            return fetch(pattern)
+            return [Blob.of(fetch_web(url))]
         except FetchError as error:
-            raise InputError(f"cannot fetch {without_credentials(pattern)}: {error}") from error
+            raise (PassingFault if error.may_pass else InputError)(f"{failure}: {error}") from error
+    if scheme not in ("s3", "hf"):
+        raise InputError(f"{failure}: a URL must start with http://, https://, s3:// or hf://")
+    if without_credentials(url) != url:
+        raise InputError(f"{failure}: give credentials in the environment (AWS_ACCESS_KEY_ID, HF_TOKEN), not the URL")
+    return list_files(url)
+
+
+def _match_local(pattern: str, base: Path) -> dict[str, Path]:
     whole = base / Path(pattern).expanduser()
     if whole.is_file():
         return {whole.name: whole}
@@ -36,14 +57,11 @@ def match_files(pattern: str, base: Path) -> dict[str, Path]:
 
 
 def find_files(pattern: str, base: Path, setting: str) -> list[Blob]:
-    """As `match_files`, with digests. Matching nothing is an error."""
+    """As `match_files`, but matching nothing is an error, and errors name the setting."""
     try:
-        files = match_files(pattern, base)
-        for name in files:
-            name.encode()
-        blobs = [Blob.of(path, name) for name, path in files.items()]
-    except InputError as error:
-        raise InputError(f"{setting}: {error}") from error
+        blobs = list(match_files(pattern, base))
+    except (InputError, PassingFault) as error:
+        raise type(error)(f"{setting}: {error}") from error
     except UnicodeEncodeError as error:
         raise InputError(f"{setting}: the file name {error.object!a} is not UTF-8. Rename the file.") from error
     except OSError as error:
@@ -68,6 +86,11 @@ def find_model(location: str, base: Path, setting: str, filename: str | None, sh
         except FetchError as error:
             shown = without_credentials(location)
             raise InputError(f"{setting}: could not download {shown}: {error}. {advice}") from error
+    if location.startswith("s3://"):
+        found = find_files(location, base, setting)
+        if len(named := [blob for blob in found if len(found) == 1 or blob.name == filename]) != 1:
+            raise InputError(f"{setting}: {location} holds {len(found)} files. Name one.")
+        return named[0]
     hub = _HUB_NAME.fullmatch(location)
     looks_local = (base / location.partition("/")[0]).is_dir() or (hub and not hub["file"] and local.name == filename)
     if not hub or looks_local or not (wanted := hub["file"] or filename):

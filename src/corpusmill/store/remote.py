@@ -1,148 +1,123 @@
-"""Files on the web, on S3 and on the Hugging Face hub, as local copies that are fetched again when they change."""
+"""Files on S3 and on the Hugging Face hub. Listing them fetches nothing; a job fetches the ones that it reads."""
 
-import base64
 import glob
-import http.client
-import os
+import io
 import re
-import shutil
-import tempfile
-import urllib.request
-from collections.abc import Callable
-from functools import partial
-from pathlib import Path, PurePosixPath
-from typing import Any
-from urllib.parse import quote, unquote, urlsplit
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
 
-from platformdirs import user_cache_path
+from corpusmill.store.base import MARKER
+from corpusmill.store.blob import Blob, Damaged, digest_of
+from corpusmill.store.clients import client, reaching
+from corpusmill.store.copies import local_copy, private_folder
 
-from corpusmill.store.blob import digest_of
-
-_SCHEME = re.compile(r"[A-Za-z][\w+.-]*://")
-# A password may hold slashes. An @ after a port, or in a hub path such as `owner/name@revision`, ends no login.
-_LOGIN = re.compile(r"^(?:[^/]*|[^/:]*:(?!\d+/).*)@")
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
-_TIMEOUT_SECONDS = 60
+_IN_A_STORE = re.compile(r"(.*/)(artifacts|releases|runs)/")
+_BYTES_WORTH_RANGES = 1 << 20
 
 
-class FetchError(Exception):
-    """Its message holds no credentials."""
+@dataclass(frozen=True)
+class RemoteBlob(Blob):
+    """A file in a bucket store."""
+
+    @property
+    def path(self) -> Path:
+        return local_copy(self.digest, self.location.rpartition("/")[2], self._fetch)
+
+    def open(self) -> BinaryIO:
+        return super().open() if self.size < _BYTES_WORTH_RANGES else io.BufferedReader(_Ranges(self))
+
+    def read(self) -> bytes:
+        return self.path.read_bytes()
+
+    def is_intact(self) -> bool:
+        with suppress(Damaged), private_folder() as folder:
+            self._fetch(folder / "file")
+            return True
+        return False
+
+    def check(self) -> None:
+        """It is checked as it is fetched."""
+
+    @contextmanager
+    def reading(self) -> Iterator[Any]:
+        try:
+            with reaching(self.location):
+                yield client(self.location)
+        except FileNotFoundError:
+            raise Damaged(self.location) from None
+
+    def _fetch(self, target: Path) -> None:
+        with self.reading() as remote:
+            remote.get_file(self.location, str(target))
+        if self._digest_after_fetching(target) != self.digest:
+            raise Damaged(self.location)
+
+    def _digest_after_fetching(self, copy: Path) -> str:
+        return Blob.of(copy).digest
 
 
-def is_url(location: str) -> bool:
-    return bool(_SCHEME.match(location))
+@dataclass(frozen=True)
+class ListedBlob(RemoteBlob):
+    """One of the user's files. The server's own mark of its contents stands in for their digest."""
+
+    def _digest_after_fetching(self, copy: Path) -> str:
+        with self.reading() as remote:
+            return _mark(remote.info(self.location) | {"size": copy.stat().st_size})
 
 
-def without_credentials(location: str) -> str:
-    """A location as logs and manifests may show it: a URL loses its user, password and query."""
-    if not is_url(location):
-        return location
-    scheme, _, rest = location.partition("://")
-    if scheme.lower() in ("http", "https"):
-        rest = re.split(r"[?#]", rest)[0]
-    return f"{scheme}://{_LOGIN.sub('', rest)}"
-
-
-def fetch(pattern: str) -> dict[str, Path]:
-    """Copies of the files that a URL names, by their path below its fixed part."""
-    scheme = pattern.partition("://")[0].lower()
-    if scheme in ("http", "https"):
-        path = fetch_web(pattern)
-        return {path.name: path}
-    if scheme not in ("s3", "hf"):
-        raise FetchError("a URL must start with http://, https://, s3:// or hf://")
-    if without_credentials(pattern) != pattern:
-        raise FetchError("give credentials in the environment (AWS_ACCESS_KEY_ID, HF_TOKEN), not in the URL")
-    try:
-        return _fetch_listed(pattern)
-    except FileNotFoundError:
-        return {}
-    except Exception as error:  # Each client raises its HTTP library's errors as well as its own.
-        raise FetchError(_scrubbed(error)) from None
-
-
-def fetch_web(url: str, *, pinned_by: str | None = None, check: Callable[[Path], None] | None = None) -> Path:
-    """With `pinned_by`, a copy that was made under that word is used without asking the server."""
-    name = PurePosixPath(unquote(urlsplit(without_credentials(url)).path)).name.strip(".") or "download"
-    if pinned_by is not None and (copy := _place(url, pinned_by, name)).exists():
-        return copy
-    try:
-        with urllib.request.urlopen(_request(url), timeout=_TIMEOUT_SECONDS) as response:
-            version = _version_served(response) if pinned_by is None else pinned_by
-            return _copy(url, version, name, partial(_save_response, response, check))
-    except http.client.InvalidURL:  # Its message quotes the URL.
-        raise FetchError("it is not a valid URL; percent-encode spaces and a password's special characters") from None
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        raise FetchError(_scrubbed(error)) from None
-
-
-def _request(url: str) -> urllib.request.Request:
-    if unset := [name for name in _VARIABLE.findall(url) if name not in os.environ]:
-        raise FetchError(f"the environment variable {unset[0]} is not set")
-    parts = urlsplit(_VARIABLE.sub(lambda found: os.environ[found[1]], url))
-    login, _, host = parts.netloc.rpartition("@")
-    parts = parts._replace(netloc=host, path=quote(parts.path, safe="/%:@!$&'()*+,;=~"))
-    request = urllib.request.Request(parts.geturl(), headers={"User-Agent": "corpusmill"})
-    if login:
-        user, _, password = map(unquote, login.partition(":"))
-        token = base64.b64encode(f"{user}:{password}".encode()).decode()
-        request.add_unredirected_header("Authorization", f"Basic {token}")
-    return request
-
-
-def _version_served(response: http.client.HTTPResponse) -> str | None:
-    headers = response.headers
-    # A date counts whole seconds, so a file that was written in this second may change again under the same one.
-    settled = headers["Last-Modified"] if headers["Last-Modified"] != headers["Date"] else None
-    return f"{mark} {headers['Content-Length']}" if (mark := headers["ETag"] or settled) else None
-
-
-def _save_response(response: http.client.HTTPResponse, check: Callable[[Path], None] | None, target: Path) -> None:
-    with target.open("wb") as file:
-        shutil.copyfileobj(response, file)
-    if response.length:
-        raise FetchError("the connection closed early")
-    if check:
-        check(target)
-
-
-def _fetch_listed(pattern: str) -> dict[str, Path]:
-    import fsspec
-
+def list_files(pattern: str) -> list[Blob]:
+    """As `external.match_files`."""
     scheme, _, path = pattern.rstrip("/").partition("://")
-    remote = fsspec.filesystem(scheme.lower(), skip_instance_cache=True)  # An instance remembers its listings.
-    if not glob.has_magic(path) and remote.isdir(path):
-        path += "/**"
-    parts = path.split("/")
-    fixed = next((i for i, part in enumerate(parts) if glob.has_magic(part)), len(parts) - 1)
-    listing: dict[str, dict[str, Any]] = remote.glob(path, detail=True)
-    copies = {}
-    for found, details in listing.items():
-        below = found.split("/")[fixed:]
-        if details["type"] == "file" and below[-1] and not any(part.startswith(".") for part in below):
-            version = details.get("ETag") or details.get("blob_id")
-            copies["/".join(below)] = _copy(f"{scheme}://{found}", version, below[-1], partial(remote.get_file, found))
-    return dict(sorted(copies.items()))
+    try:
+        with reaching(pattern):
+            remote = client(pattern)
+            if not glob.has_magic(path) and remote.isdir(path):
+                path += "/**"
+            parts = path.split("/")
+            fixed = next((i for i, part in enumerate(parts) if glob.has_magic(part)), len(parts) - 1)
+            listing: dict[str, dict[str, Any]] = remote.glob(path, detail=True)
+            folders = {found[1] for name in listing if (found := _IN_A_STORE.match(name))}
+            stores = tuple(one for one in folders if one.count("/") > fixed and remote.exists(one + MARKER))
+    except FileNotFoundError:
+        return []
+    blobs: list[Blob] = []
+    for name, details in sorted(listing.items()):
+        below = name.split("/")[fixed:]
+        hidden = name.startswith(stores) or any(not part or part.startswith(".") for part in below)
+        if details["type"] == "file" and not hidden:
+            blobs.append(ListedBlob("/".join(below), f"{scheme.lower()}://{name}", _mark(details), details["size"]))
+    return blobs
 
 
-def _place(url: str, version: str | None, name: str) -> Path:
-    return user_cache_path("corpusmill") / "downloads" / digest_of(url) / digest_of(version) / name
+def _mark(details: dict[str, Any]) -> str:
+    return digest_of([(details.get("ETag") or details["blob_id"]).strip('"'), details["size"]])
 
 
-def _copy(url: str, version: str | None, name: str, save: Callable[[Path], object]) -> Path:
-    """The copy of this version, which replaces any other. With no version to go by, it is always made anew."""
-    target = _place(url, version, name)
-    if version is None or not target.exists():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent) as private:
-            save(Path(private, name))
-            Path(private, name).replace(target)
-        for outdated in set(target.parents[1].iterdir()) - {target.parent}:
-            shutil.rmtree(outdated, ignore_errors=True)
-    return target
+class _Ranges(io.RawIOBase):
+    def __init__(self, blob: RemoteBlob) -> None:
+        self._blob, self._position = blob, 0
 
+    def readable(self) -> bool:
+        return True
 
-def _scrubbed(error: Exception) -> str:
-    """An error may quote the signed URL that a server redirected to."""
-    line = str(error).strip().partition("\n")[0] or type(error).__name__
-    return re.sub(r"\w+://\S+", lambda url: without_credentials(url[0]), line)
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._blob.size)[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        count = min(len(buffer), self._blob.size - self._position)
+        if count <= 0:
+            return 0
+        with self._blob.reading() as remote:
+            part = remote.cat_file(self._blob.location, self._position, self._position + count)
+        if len(part) != count:
+            raise Damaged(self._blob.location)
+        buffer[:count] = part
+        self._position += count
+        return count

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
+from itertools import compress
 from typing import Literal
 
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 
 from corpusmill.errors import InputError
 from corpusmill.store.artifacts import FileInfo
-from corpusmill.store.blob import Blob
-from corpusmill.store.folder import FORMAT, MANIFEST, Store
+from corpusmill.store.base import FORMAT, MANIFEST, Store
+from corpusmill.store.blob import Blob, Damaged
 
 Kind = Literal["release", "candidate", "tokens", "model"]
 
@@ -109,15 +112,16 @@ class Versions:
         return self.store.location(f"releases/{name}")
 
     def blobs(self, manifest: Manifest) -> list[Blob]:
-        folder = self.location(manifest.name)
-        return [Blob(name, f"{folder}/{name}", info.digest, info.size) for name, info in manifest.files.items()]
+        folder = f"releases/{manifest.name}"
+        return [self.store.blob(folder, name, info.digest, info.size) for name, info in manifest.files.items()]
 
     def documents(self, manifest: Manifest) -> list[Blob]:
         return [blob for blob in self.blobs(manifest) if blob.name.startswith("documents/")]
 
     def verify(self, manifest: Manifest) -> None:
         expected = {blob.name: blob for blob in self.blobs(manifest)}
-        problems = [f"{name} is missing or damaged" for name, blob in expected.items() if not blob.is_intact()]
+        intact = self.store.each(lambda blob: blob.is_intact(), expected.values())
+        problems = [f"{name} is missing or damaged" for name, sound in zip(expected, intact, strict=True) if not sound]
         for folder in {name.rpartition("/")[0] for name in expected} - {""}:
             found = (f"{folder}/{child}" for child in self.store.children(f"releases/{manifest.name}/{folder}"))
             problems += [f"{name} is not in the manifest" for name in found if name not in expected]
@@ -129,24 +133,40 @@ class Versions:
     ) -> Manifest:
         """Give the files the next number, unless the latest version holds them already."""
         listing = {name: FileInfo(digest=blob.digest, size=blob.size) for name, blob in files.items()}
+        number = 0
         while True:
-            number = max(self._numbers(draft.kind), default=0) + 1
+            number = max([number, *self._numbers(draft.kind)]) + 1
             latest = self.latest(draft.kind)
-            same = latest and latest.files == listing and _interchangeable(latest, draft)
-            if latest and same and all(blob.is_present() for blob in self.blobs(latest)):
+            if latest and latest.files == listing and _interchangeable(latest, draft) and self._is_whole(latest):
                 return latest
+            for blob in files.values():
+                blob.check()
             new = draft.model_copy(update={"name": self._name(draft.kind, number), "files": listing})
             if self.store.assemble(
                 files, f"releases/{new.name}", new.model_dump_json(indent=1), readme(new) if readme else None
             ):
                 return new
 
+    def _is_whole(self, manifest: Manifest) -> bool:
+        """As far as can be told without fetching it."""
+        sizes = cache(lambda folder: self.store.sizes(f"releases/{manifest.name}/{folder}".rstrip("/")))
+        with suppress(Damaged):
+            for blob in self.blobs(manifest):
+                folder, _, file = blob.name.rpartition("/")
+                if sizes(folder).get(file) != blob.size:
+                    return False
+                blob.check()
+            return True
+        return False
+
     def _name(self, kind: Kind, number: int) -> str:
         return f"{self.recipe_name}/{_PREFIXES[kind]}{number}"
 
     def _numbers(self, kind: Kind) -> list[int]:
         children = self.store.children(f"releases/{self.recipe_name}")
-        return sorted(int(found[1]) for child in children if (found := re.fullmatch(_PREFIXES[kind] + r"(\d+)", child)))
+        numbers = [int(found[1]) for child in children if (found := re.fullmatch(_PREFIXES[kind] + r"(\d+)", child))]
+        committed = self.store.each(self.store.is_committed, (f"releases/{self._name(kind, n)}" for n in numbers))
+        return sorted(compress(numbers, committed))
 
 
 def _interchangeable(old: Manifest, new: Manifest) -> bool:

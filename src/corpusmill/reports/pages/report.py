@@ -64,13 +64,13 @@ class Report:
             )
             for step in result.steps:
                 # Exhibits quote the corpus, so they are not in the manifest with the reports.
-                yield from (json.loads(blob.path.read_bytes()) for blob in self.run.blobs(Output(step, "exhibits")))
+                yield from (json.loads(blob.read()) for blob in self.run.blobs(Output(step, "exhibits")))
 
     def detector_examples(self) -> Iterator[tuple[str, str, list[Example]]]:
         gate = self.run.result("gate_corpus")
         if gate and "gate_corpus.survey" in gate.steps:
             (blob,) = self.run.blobs(Output("gate_corpus.survey", "survey"))
-            for name, view in Survey.model_validate_json(blob.path.read_bytes()).views.items():
+            for name, view in Survey.model_validate_json(blob.read()).views.items():
                 if name != "cleaned":
                     yield from ((detector, VIEWS[name], found) for detector, found in view.examples.items() if found)
 
