@@ -17,7 +17,7 @@ from corpusmill.filters.perplexity.preparation import UNITS_MARK, as_units
 from corpusmill.filters.perplexity.stage import Fitting
 from corpusmill.text.spans import lines, span_texts
 
-# Fitting is done in memory. docs/stages/perplexity.md says how much these limits take.
+# Fitting is done in memory.
 MAX_WORDS = 100_000_000
 MAX_NGRAMS = 100_000_000
 _FEW_WORDS = 100_000

@@ -40,7 +40,7 @@ def numeric_scores(shards: Shards) -> dict[str, Output]:
     return {
         field.name: output
         for output in shards.corpus.scores
-        for field in pq.read_schema(shards.paths(output)[0])
+        for field in pq.read_schema(shards.blobs(output)[0].path)
         if pa.types.is_floating(field.type) or pa.types.is_integer(field.type) or pa.types.is_boolean(field.type)
     }
 
@@ -121,8 +121,8 @@ class Scores:
         shard, row = (self._table[key][index].as_py() for key in ("shard", "row"))
         record = self.shards.read(shard, ["source", "file", "record"]).slice(row, 1).to_pylist()[0]
         text: str = self.shards.texts(shard)[row].as_py()
-        for path in self.shards.paths(self._spans)[shard : shard + 1]:
-            spans = read_table(path)
+        for file in self.shards.blobs(self._spans)[shard : shard + 1]:
+            spans = read_table(file.path)
             if self.column in spans.column_names:
                 worst = (spans["row"].to_numpy() == row) & (as_values(spans[self.column]) == self.values[index])
                 for span in spans.filter(worst)[:1].to_pylist():
