@@ -185,24 +185,25 @@ def test_a_failed_gate_waits_for_approval_and_the_manifest_records_it(server, pa
 
 
 def test_a_schedule_survives_a_kill_picks_up_a_new_file_and_stops_at_a_bad_one(server):
-    def add(name, texts):
-        server.project.write("incoming.jsonl", texts).rename(server.project.folder / "feed" / name)
-
-    versions = server.versions("feed")
+    """Runs follow each other at once. A file that arrives during one belongs to the next."""
     server.pause("feed", False)
     first = server.run("feed", 1)
     server.kill(first, "gate_input")
-    assert (server.outcome(first), server.task(first, "gate_input")["try_number"]) == ("success", 2)
-    add("2.jsonl", [prose(i) for i in range(100, 120)])
-    assert eventually(lambda: versions.get("feed/v2")).counts["records"] == 120
-    add("3.jsonl", [f"Error {i}: please sign in." for i in range(120)])
-    run = eventually(lambda: [run for run in server.runs("feed") if run["state"] == "failed"])[0]
-    assert run["run_type"] == "scheduled"
-    for part in ("drift:share_kept:feed", "new: feed/3.jsonl", "please sign in", "feed/v2 is still the latest"):
-        assert part in server.log(run, "gate_corpus")
-    assert told(server, "feed").startswith("gate_corpus")
-    assert server.announced("feed") == ["feed/v1", "feed/v2"]
+    server.project.write("feed/2.jsonl", [prose(i) for i in range(100, 120)])
+    second = server.run("feed", 2)
+    eventually(lambda: server.task(second, "ingest").get("state") == "success")
+    server.project.write("feed/3.jsonl", [f"Error {i}: please sign in." for i in range(120)])
+    third = server.run("feed", 3)
+    outcomes = [(run["run_type"], server.outcome(run)) for run in (first, second, third)]
     server.pause("feed", True)
+
+    assert outcomes == [("scheduled", "success"), ("scheduled", "success"), ("scheduled", "failed")]
+    assert server.task(first, "gate_input")["try_number"] == 2
+    assert [server.versions("feed").get(name).counts["records"] for name in server.announced("feed")] == [100, 120]
+    assert "1 computed, 1 reused" in server.log(second, "ingest")
+    for part in ("drift:share_kept:feed", "new: feed/3.jsonl", "please sign in", "feed/v2 is still the latest"):
+        assert part in server.log(third, "gate_corpus")
+    assert told(server, "feed").startswith("gate_corpus")
 
 
 def test_a_candidate_is_announced_only_once_it_is_promoted(server):

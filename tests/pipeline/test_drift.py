@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -42,13 +43,19 @@ def test_a_source_gone_bad_stops_the_refresh_each_time_and_is_named(project, ref
             "test/v1 is still the latest",
         ):
             assert part in str(failure.value)
-        assert "share_kept:news" not in str(failure.value)
+        assert not re.search("share_kept:news|1.jsonl", str(failure.value))
 
 
 def test_a_source_that_lost_its_documents_stops_the_refresh(project, refresh):
     project.write("blog/1.jsonl", [prose(i) for i in range(100, 110)])
     with pytest.raises(GateFailed, match=r"(?s)drift:documents:blog.*changed: blog/1\.jsonl"):
         refresh()
+
+
+def test_a_detector_that_rises_within_its_own_limit_stops_the_refresh_with_its_hits(project, refresh):
+    project.write("blog/2.jsonl", [f"{prose(i)} <div>Sign in</div>" for i in range(200, 260)])
+    with pytest.raises(GateFailed, match=r"(?s)drift:html.*blog/2\.jsonl.*<div>"):
+        refresh(gates={"limits": {"html": 0.5}})
 
 
 def test_drift_can_be_accepted_and_the_manifest_says_by_whom_and_why(project, refresh):
@@ -89,5 +96,5 @@ def snapshot(size=1000, english=1, score_bin=0, html=0):
     ],
 )
 def test_each_kind_of_drift_fails_alone_unless_it_may_be_chance(size, change, failures):
-    comparisons = compare(snapshot(size), snapshot(size, **change), ["ingest"], DriftSettings(), {})
+    comparisons = compare(snapshot(size), snapshot(size, **change), ["ingest"], DriftSettings())
     assert [comparison.check.name for comparison in comparisons if not comparison.check.passed] == failures

@@ -6,16 +6,12 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from corpusmill.gates.drift.stage import DriftSettings, Profile
-from corpusmill.gates.verdict import Check, Evidence, number
+from corpusmill.gates.verdict import Check, number
 
 Share = tuple[int, int]
 """So many, of so many."""
 
 _STANDARD_ERRORS = 3
-_ADVICE = (
-    "Fix the source, or if the change is meant, run again with a reason: "
-    '"Accept drift" in the trigger form, or --accept-drift.'
-)
 
 
 @dataclass(frozen=True)
@@ -34,18 +30,10 @@ class Comparison:
     before: float | None
 
 
-def compare(
-    old: Snapshot, new: Snapshot, stages: Sequence[str], limits: DriftSettings, evidence: Mapping[str, Evidence]
-) -> list[Comparison]:
-    """`stages` are those that drop documents, in order. `evidence` shows, for each source, where it loses most."""
+def compare(old: Snapshot, new: Snapshot, stages: Sequence[str], limits: DriftSettings) -> list[Comparison]:
+    """`stages` are those that drop documents, in order."""
     was, now = old.profile, new.profile
     sources = [source for source in was.records if source in now.records]
-    falls = {
-        source: _ratio((was.kept[source], was.records[source])) - _ratio((now.kept[source], now.records[source]))
-        for source in sources
-    }
-    worst = evidence.get(max(falls, key=falls.__getitem__), Evidence()) if falls else Evidence()
-
     comparisons = [_size("documents", old.documents, new.documents, limits)]
     if len(was.records) > 1:
         comparisons += [
@@ -69,12 +57,6 @@ def compare(
     for name in (name for name in old.detector_rates if name in new.detector_rates):
         before, after = ((round(one.detector_rates[name] * one.documents), one.documents) for one in (old, new))
         comparisons.append(_share(name, before, after, rise=limits.max_detector_rise))
-
-    # One fault moves many numbers, so the evidence and the advice go with the first failure alone.
-    if first := next((comparison.check for comparison in comparisons if not comparison.check.passed), None):
-        first.advice = _ADVICE
-        if falls and max(falls.values()) > 0.01:
-            first.evidence = worst
     return comparisons
 
 

@@ -1,79 +1,61 @@
 """What a later refresh needs to know of this corpus, in a few numbers that go into the manifest."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from pydantic import TypeAdapter
 
 from corpusmill.contract.stage import Job
-from corpusmill.contract.tables import read_column, read_table
+from corpusmill.contract.tables import read_table, write_table
 from corpusmill.gates.drift.stage import Profile
-from corpusmill.gates.verdict import EXAMPLES, Evidence, Example
-from corpusmill.text.display import shortened
 
 _LANGUAGES_WITH_SCORES = 8
+_BINS = pa.schema([("score", pa.string()), ("language", pa.string()), ("bin", pa.int32()), ("count", pa.int64())])
 
 
-@dataclass
-class _File:
-    records: int = 0
-    reasons: Counter[str] = field(default_factory=Counter)
-    first_dropped: dict[str, tuple[int, int]] = field(default_factory=dict)
-    """The shard and row of an example of each reason."""
-
-    @property
-    def suspicion(self) -> float:
-        """The share dropped, discounted in a small file."""
-        return self.reasons.total() / (self.records + 10)
+def count_shard(job: Job[None], out: Path) -> None:
+    """Writes how many of each file's records met each fate, with the first one's row; and the scores' histograms."""
+    records = read_table(job.path("records"), ["source", "file"])
+    verdicts = read_table(job.path("verdicts"), ["stage", "reason"])
+    scores = _scores(job.paths("scores"))
+    language = scores.pop("language", pa.nulls(len(records), pa.string())).fill_null("any")
+    keys = [*records.column_names, *verdicts.column_names, "language"]
+    rows = pa.table([*records.columns, *verdicts.columns, language, pa.arange(0, len(records))], [*keys, "row"])
+    fates = rows.group_by(keys, use_threads=False).aggregate([("row", "count"), ("row", "min")])
+    write_table(out / "fates.parquet", fates.rename_columns({"row_count": "count", "row_min": "row"}))
+    histograms = (_histogram(name, values, language) for name, values in scores.items())
+    write_table(out / "bins.parquet", pa.concat_tables([_BINS.empty_table(), *histograms]))
 
 
 def profile(job: Job[None], out: Path) -> None:
-    files: dict[str, dict[str, _File]] = defaultdict(lambda: defaultdict(_File))
-    dropped: dict[str, Counter[str]] = defaultdict(Counter)
-    languages: Counter[str] = Counter()
-    scores: dict[tuple[str, str], Counter[int]] = defaultdict(Counter)
-    shards = len(job.paths("records"))
-    for shard, (records, verdicts) in enumerate(zip(job.paths("records"), job.paths("verdicts"), strict=True)):
-        columns = _scores(job.paths("scores")[shard::shards])
-        table = _joined(read_table(records, ["source", "file"]), read_table(verdicts, ["stage", "reason"]))
-        language = columns.pop("language", pa.chunked_array([pa.nulls(len(table), pa.string())])).fill_null("any")
-        table = table.append_column("language", language).append_column("row", pa.arange(0, len(table)))
-        keys = ["source", "file", "stage", "reason", "language"]
-        for group in table.group_by(keys, use_threads=False).aggregate([("row", "count"), ("row", "min")]).to_pylist():
-            file, count = files[group["source"]][group["file"]], group["row_count"]
-            file.records += count
-            if group["stage"] is None:
-                languages[group["language"]] += count
-            else:
-                dropped[group["source"]][group["stage"]] += count
-                file.reasons[group["reason"]] += count
-                file.first_dropped.setdefault(group["reason"], (shard, group["row_min"]))
-        for name, values in columns.items():
-            binned = pa.table({"language": language, "bin": _bins(values)}).drop_null()
-            for group in (
-                binned.group_by(["language", "bin"], use_threads=False).aggregate([([], "count_all")]).to_pylist()
-            ):
-                scores[name, group["language"]][group["bin"]] += group["count_all"]
-
-    main = {language for language, _ in languages.most_common(_LANGUAGES_WITH_SCORES)}
+    records: Counter[str] = Counter()
+    dropped: dict[str, dict[str, int]] = defaultdict(dict)
+    for source, stage, count in _summed(job.paths("fates"), ["source", "stage"]):
+        records[source] += count
+        if stage:
+            dropped[source][stage] = count
+    fates = _summed(job.paths("fates"), ["language", "stage"])
+    languages = Counter({language: count for language, stage, count in fates if stage is None})
+    largest = dict(languages.most_common(_LANGUAGES_WITH_SCORES))
+    scores: dict[str, dict[int, int]] = defaultdict(dict)
+    for score, language, number, count in _summed(job.paths("bins"), ["score", "language", "bin"]):
+        if language in largest:
+            scores[f"{score}:{language}"][number] = count
     found = Profile(
-        records={source: sum(file.records for file in own.values()) for source, own in files.items()},
-        dropped={source: dict(dropped[source]) for source in files},
-        languages=dict(languages),
-        scores={
-            f"{name}:{language}": dict(sorted(bins.items()))
-            for (name, language), bins in scores.items()
-            if language in main
-        },
+        records=records, dropped={source: dropped[source] for source in records}, languages=languages, scores=scores
     )
     (out / "report.json").write_text(found.model_dump_json(), encoding="utf-8")
-    evidence = {source: _evidence(job, source, own) for source, own in files.items()}
-    (out / "evidence.json").write_bytes(TypeAdapter(dict[str, Evidence]).dump_json(evidence))
+
+
+def _summed(paths: list[Path], keys: list[str]) -> list[tuple[Any, ...]]:
+    table = pa.concat_tables(read_table(path, [*keys, "count"]) for path in paths)
+    sums = table.group_by(keys, use_threads=False).aggregate([("count", "sum")])
+    sums = sums.sort_by([(key, "ascending") for key in keys])
+    return list(zip(*(sums[name].to_pylist() for name in (*keys, "count_sum")), strict=True))
 
 
 def _scores(paths: list[Path]) -> dict[str, pa.ChunkedArray]:
@@ -86,29 +68,12 @@ def _scores(paths: list[Path]) -> dict[str, pa.ChunkedArray]:
     return columns
 
 
-def _joined(left: pa.Table, right: pa.Table) -> pa.Table:
-    return pa.table([*left.columns, *right.columns], [*left.column_names, *right.column_names])
-
-
-def _bins(values: pa.ChunkedArray) -> pa.Array:
+def _histogram(score: str, values: pa.ChunkedArray, language: pa.ChunkedArray) -> pa.Table:
     """Bins about 0.02 wide near 0, and 2% wide far from it, suit probabilities and perplexities alike."""
     scaled = np.nan_to_num(np.arcsinh(np.asarray(values, np.float64)) * 50).clip(-1e4, 1e4)
-    return pa.array(np.floor(scaled).astype(np.int32), mask=np.asarray(pc.is_null(values, nan_is_null=True)))
-
-
-def _evidence(job: Job[None], source: str, files: dict[str, _File]) -> Evidence:
-    """A dropped document from each of the source's files that lose the most."""
-    worst = sorted((name for name in files if files[name].reasons), key=lambda name: -files[name].suspicion)[:EXAMPLES]
-    examples = []
-    for name in worst:
-        ((reason, _),) = files[name].reasons.most_common(1)
-        shard, row = files[name].first_dropped[reason]
-        (record,) = read_table(job.paths("records")[shard], ["uid", "id", "record"]).slice(row, 1).to_pylist()
-        text = " ".join(read_column(job.paths("text")[shard], "text")[row].as_py()[:200].split())
-        examples.append(Example(source=source, file=name, snippet=f"{reason}: {shortened(text, 60)}", **record))
-    if not worst:
-        return Evidence()
-    file = files[worst[0]]
-    reasons = ", ".join(f"{reason} {count:,}" for reason, count in file.reasons.most_common(3))
-    note = f"{source}/{worst[0]} loses the most: {file.reasons.total():,} of {file.records:,} records ({reasons})."
-    return Evidence(examples=examples, note=note)
+    bins = pa.array(np.floor(scaled).astype(np.int32), mask=np.asarray(pc.is_null(values, nan_is_null=True)))
+    table = pa.table({"language": language, "bin": bins}).drop_null()
+    counts = table.group_by(["language", "bin"], use_threads=False).aggregate([([], "count_all")])
+    return pa.table(
+        [pa.repeat(score, len(counts)), counts["language"], counts["bin"], counts["count_all"]], _BINS.names
+    )

@@ -1,11 +1,12 @@
-"""The step of `gate_corpus` that profiles the corpus. The comparison looks at history, so it is no step."""
+"""The steps of `gate_corpus` that profile the corpus. The comparison looks at history, so it is no step."""
 
 from pydantic import BaseModel
 
 from corpusmill.contract.graph import Corpus, Graph
 from corpusmill.contract.settings import Section, Share
-from corpusmill.contract.stage import Step
+from corpusmill.contract.stage import Inputs, Step
 
+COUNTS = "gate_corpus.counts"
 PROFILE = "gate_corpus.profile"
 
 
@@ -40,5 +41,8 @@ class Profile(BaseModel):
 
 
 def declare(corpus: Corpus, graph: Graph) -> None:
-    tables = {"records": corpus.records, "verdicts": corpus.verdicts, "scores": corpus.scores, "text": corpus.text}
-    graph.extend("gate_corpus", Step(PROFILE, "corpusmill.gates.drift.profile:profile", 1, shared=tables))
+    tables: Inputs = {"records": corpus.records, "verdicts": corpus.verdicts, "scores": corpus.scores}
+    counts = Step(COUNTS, f"{__package__}.profile:count_shard", 1, per_shard=tables)
+    sums = {table: counts.output(table) for table in ("fates", "bins")}
+    graph.extend("gate_corpus", counts)
+    graph.extend("gate_corpus", Step(PROFILE, f"{__package__}.profile:profile", 2, shared=sums))
