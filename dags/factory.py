@@ -34,7 +34,10 @@ from corpusmill.pipeline.shares import shared_steps
 from corpusmill.recipe import Notifier, Recipe, Schedule, load_recipe
 
 _GROUPS = {
-    "score": ("Measure each document", ("heuristics", "perplexity", "quality", "toxicity", "dsir", "contamination")),
+    "score": (
+        "Measure each document",
+        ("heuristics", "perplexity", "quality", "toxicity", "dsir", "custom", "contamination"),
+    ),
     "dedup": ("Remove repeats", ("exact_dedup", "near_dedup", "span_dedup")),
     "tokens": ("Tokenize and pack", ("fit_tokenizer", "tokenize", "pack")),
 }
@@ -145,6 +148,7 @@ def _notifier(settings: Notifier) -> BaseNotifier:
         kind = resolve_name(settings.notifier)
         if not (isinstance(kind, type) and issubclass(kind, BaseNotifier)):
             raise TypeError("it is not an Airflow notifier")
-        return kind(**settings.arguments)
+        arguments: dict[str, Any] = settings.arguments
+        return kind(**arguments)
     except (ImportError, AttributeError, TypeError, ValueError) as error:
         raise InputError(f"airflow.on_failure: cannot use {settings.notifier}: {error}") from error

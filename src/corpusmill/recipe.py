@@ -18,6 +18,7 @@ from corpusmill.dedup.exact.stage import ExactDedupSettings
 from corpusmill.dedup.near.stage import NearDedupSettings
 from corpusmill.dedup.spans.stage import SpanDedupSettings
 from corpusmill.errors import InputError
+from corpusmill.filters.custom.stage import CustomSettings
 from corpusmill.filters.dsir.stage import DsirSettings
 from corpusmill.filters.heuristics.stage import HeuristicsSettings
 from corpusmill.filters.language.stage import LanguageSettings
@@ -118,6 +119,7 @@ class Recipe(Section):
     quality: QualitySettings | None = None
     toxicity: ToxicitySettings | None = None
     dsir: DsirSettings | None = None
+    custom: CustomSettings | None = None
     contamination: ContaminationSettings | None = None
     select: SelectSettings = Field(default_factory=SelectSettings)
     exact_dedup: ExactDedupSettings | None = None

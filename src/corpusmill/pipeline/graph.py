@@ -14,6 +14,7 @@ from corpusmill.dedup.exact import stage as exact_dedup
 from corpusmill.dedup.near import stage as near_dedup
 from corpusmill.dedup.spans import stage as span_dedup
 from corpusmill.errors import InputError
+from corpusmill.filters.custom import stage as custom
 from corpusmill.filters.dsir import stage as dsir
 from corpusmill.filters.heuristics import stage as heuristics
 from corpusmill.filters.language import stage as language
@@ -38,6 +39,7 @@ CURATION: dict[str, Callable[[Any, Corpus, Graph], Corpus]] = {
     "quality": quality.declare,
     "toxicity": toxicity.declare,
     "dsir": dsir.declare,
+    "custom": custom.declare,
     "contamination": contamination.declare,
     "select": select.declare,
     "exact_dedup": exact_dedup.declare,

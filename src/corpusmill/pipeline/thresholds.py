@@ -27,7 +27,7 @@ class Threshold:
     value: float | None
     description: str
     whole: bool
-    bounds: Mapping[str, float]
+    bounds: Mapping[str, Any]
     """In JSON Schema's words."""
 
 
@@ -37,6 +37,8 @@ def thresholds(recipe: Recipe) -> Iterator[Threshold]:
             yield from _gate_limits(recipe)
         elif isinstance(settings, HeuristicsSettings):
             yield from _rule_limits(settings, recipe)
+        elif section == "custom" and settings:
+            yield from (found for name, own in settings.items() for found in _within(f"custom.{name}", own))
         elif isinstance(settings, BaseModel) and section not in _NOT_ABOUT_DOCUMENTS:
             yield from _within(section, settings)
 
@@ -57,7 +59,9 @@ def _within(path: str, settings: BaseModel) -> Iterator[Threshold]:
 
 def _rule_limits(settings: HeuristicsSettings, recipe: Recipe) -> Iterator[Threshold]:
     """The limits in force: one for all languages where they agree, and else one for each."""
-    named = (recipe.language.keep or (None, *DEFAULTS, *settings.languages)) if recipe.language else (None,)
+    named: tuple[str | None, ...] = (None,)
+    if recipe.language:
+        named = recipe.language.keep or (None, *DEFAULTS, *settings.languages)
     limits = {language: settings.limits_for(language) for language in named if language not in settings.skip}
     for name in filter(_THRESHOLD.fullmatch, Limits.model_fields):
         values = {language: own[name] for language, own in limits.items()}

@@ -1,0 +1,1 @@
+"""Scores from the user's own Python functions."""
