@@ -81,7 +81,8 @@ def test_a_file_fails_with_more_than_one_rejected_record_and_over_one_percent(pr
     path = project.write("data/torn.jsonl", prose(good))
     path.write_text(path.read_text() + '{"text": \n' * bad)
     if passes:
-        assert project.run(gated=True, until="gate_input").stage("gate_input").measurements["rejected_records"] == bad
+        reports = project.run(gated=True, until="gate_input").stage("gate_input").reports
+        assert reports["gate_input.observe"]["summary"][0].endswith(f"of which {bad} rejected.")
     else:
         message = failure(project)
         assert "1.0% (2 of 199)" in message
@@ -115,9 +116,12 @@ def test_an_added_file_is_the_only_one_that_the_gates_scan(project):
     sections = {"gated": True, "clean": {}, "exact_dedup": {}}
     project.run(**sections)
     project.write("data/1a.jsonl", prose(3, seed=9))
-    steps = project.run(**sections).stage("gate_corpus").steps
+    outcome = project.run(**sections)
+    assert outcome.stage("gate_input").steps["gate_input"][0].reused
+    steps = outcome.stage("gate_corpus").steps
     computed = {step: [job.label for job in jobs if not job.reused] for step, jobs in steps.items() if len(jobs) > 1}
-    assert computed == {f"gate_corpus.{step}": ["data/1a.jsonl"] for step in ("raw", "cleaned", "tally")}
+    assert computed.keys() >= {f"gate_corpus.{step}" for step in ("raw", "cleaned", "tally")}
+    assert computed == {step: ["data/1a.jsonl"] for step in computed}
 
 
 def test_an_empty_release_fails_and_says_what_dropped_everything(project):

@@ -1,5 +1,6 @@
 """What `gate_input` observes: how well each file, and each source, could be read."""
 
+import json
 from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
@@ -25,10 +26,11 @@ def observe_files(job: Job[None], out: Path) -> None:
     empty = list(dict.fromkeys(file["source"] for file in files if file["source"] not in yielding))
     of_empty = [file for file in files if file["source"] in empty]
 
+    # Totals are only reported. So a sound new file changes no observation, and the suite is not run again.
+    records, rejected = (sum(file[count] for file in files) for count in ("records", "rejected"))
+    summary = f"Files: {len(files):,}. Records: {records:,}, of which {rejected:,} rejected."
+    (out / "report.json").write_text(json.dumps({"summary": [summary]}))
     measurements: dict[str, float | None] = {
-        "files": len(files),
-        "records": sum(file["records"] for file in files),
-        "rejected_records": sum(file["rejected"] for file in files),
         "rejected_share_of_worst_file": damaged[0]["rejected"] / damaged[0]["records"] if damaged else 0,
         "files_without_documents": len(barren),
         "sources_without_documents": len(empty),

@@ -95,7 +95,7 @@ class Checking:
 
 
 def declare_input_gate(settings: GateSettings, file_counts: Output, graph: Graph) -> None:
-    observe = Step("gate_input.observe", f"{_WORK}.files:observe_files", 2, shared={"files": file_counts})
+    observe = Step("gate_input.observe", f"{_WORK}.files:observe_files", 3, shared={"files": file_counts})
     suite = with_limits(load_suite("gate_input"), settings.limits)
     check = _check("gate_input", suite, {"observations": observe.output("observations")})
     doc = "Stops the run if a file is too damaged to trust, or a source yields nothing."

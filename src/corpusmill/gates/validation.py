@@ -1,5 +1,6 @@
 """Running Great Expectations on a table."""
 
+import gc
 import logging
 import os
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from corpusmill.gates.suites import Expectation
 # Both are read as the library is imported: it would send usage events, and log its start-up.
 os.environ["GX_ANALYTICS_ENABLED"] = "false"
 logging.getLogger("great_expectations").setLevel(logging.WARNING)
+gc.disable()  # A fifth of the import's time would go to searching its many new objects for garbage.
 
 import great_expectations as gx  # noqa: E402
 from great_expectations.data_context.types.base import (  # noqa: E402
@@ -18,6 +20,9 @@ from great_expectations.data_context.types.base import (  # noqa: E402
     ProgressBarsConfig,
 )
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration  # noqa: E402
+
+gc.freeze()
+gc.enable()
 
 if TYPE_CHECKING:
     from great_expectations.core import ExpectationValidationResult
