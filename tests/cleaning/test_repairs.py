@@ -85,6 +85,9 @@ REPAIRED = {
 CLEAN = [
     'import os\n\n\ndef name(a, b):  \n    x  = f"{a}-{b}-{a}"\n    return f(), [], ()\n',
     "    return sorted(set(x))\n",
+    "git subtree add <repository> <ref>",
+    "use Carp (); # imports nothing",
+    'a.map(function(e){return"<b>"+e+"</b><br/>"}).join("&nbsp;")',
     'int main() {\n\tputs("<b>&amp;</b>");\n\n\n\tfor (;;) {}\n}\n',
     "echo ${x}-{y}- and ${a}-${b}-${c}; install kit-{core,docs}-devel",
     '脚本里写 ${x}-{y}- 或者 f"{年}-{月}-{日}"，再调用 f() 和 list[]，得到 []。',

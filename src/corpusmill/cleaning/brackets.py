@@ -28,7 +28,7 @@ _is_about_punctuation = finder(
 )
 _is_about_code = finder(
     rf"[运運]算[符子]|[调調]用|元[组組]|函[数數式]|[参參][数數]"
-    rf"|\b(?:def|fn|func|sub|void|int) \w+ {HERE}|{HERE}(?::$| ?\{{)"
+    rf"|\b(?:def|fn|func|sub|void|int) \w+ {HERE}|{HERE}(?::$| ?\{{|;$|; +#)"
 )
 _is_question = finder(rf"(?:下列|哪|填).{{0,30}}{HERE}|{HERE} *[？?]|[？?=＝] *{HERE}")
 _ends_question = finder(rf"^.{{0,50}}[是为為有于於括指]{HERE} *[。.]? *$")

@@ -21,6 +21,7 @@ CODE = "|".join(
         rf"(?:^|\n)(?:\t|{_BLANK}{{4}})[\t -~]*(?:[=(\[]|return )[\t -~]*[\w)\];:]{_END}",  # an indented statement
         rf"(?:[\w)] ?\{{|[\w\"')\]]\);|\w\(\);| = [!-~]+;){_END}",
         rf"(?:^|\n)(?:(?:from [\w.]+ )?import [\w., ]+{_END}|def \w+\(|#include ?[<\"]|#!/|@@ -\d)",
+        r"\bfunction ?\w*\([\w,]*\)\{|\)=>\{",  # minified
         r"\{%-? ?(?:end|if|for|block|set|extends|include)|\\(?:begin|documentclass|section)[{\[]",
     )
 )

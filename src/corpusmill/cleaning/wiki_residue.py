@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from corpusmill.cleaning.context import CODE, HERE, MARKDOWN, Match, around, finder, is_among_code, substitute
+from corpusmill.cleaning.context import CODE, HERE, MARKDOWN, Match, around, before, finder, is_among_code, substitute
 from corpusmill.cleaning.repair import Repair, Trigger
 
 _TAG_NAMES = "nowiki|ref|references|poem|chem|noinclude|includeonly|onlyinclude|templatestyles|mapframe|gallery"
@@ -55,6 +55,11 @@ def _template_value(found: Match) -> str | None:
     return values[0] if values else None
 
 
+def _tag_text(found: Match) -> str | None:
+    is_placeholder = found[0] == "<ref>" and before(found, 1) == " "  # as in `git show <ref>`
+    return None if is_placeholder else ""
+
+
 def _link_text(found: Match) -> str | None:
     is_list = "|" not in found[0] and re.search(r"[\"=]|^[a-z\d]\w*, ?\w", found[1])
     is_alone_on_line = len(around(found, 1)) == 1  # as a table's name is in TOML
@@ -87,7 +92,7 @@ def _bold_text(found: Match) -> str | None:
 _SQUARE, _LINE_START = Trigger(r"\[", r"\[h"), Trigger(r"\n", "=|!{")
 REPAIRS = (
     # These occur in nothing but wikitext.
-    _repair(Trigger("<", "A-Za-z/!"), rf"</?(?:{_TAG_NAMES})[ />]", _TAG, lambda _: "", r"<\?xml|xmlns|DOCTYPE"),
+    _repair(Trigger("<", "A-Za-z/!"), rf"</?(?:{_TAG_NAMES})[ />]", _TAG, _tag_text, r"<\?xml|xmlns|DOCTYPE"),
     _repair(Trigger("{", "{"), rf"\{{\{{(?i:{_VALUE_TEMPLATES}|{_SILENT_TEMPLATES})", _TEMPLATE, _template_value),
     _repair(_SQUARE, rf"\[\[{_NAMESPACES}", _HIDDEN_LINK, lambda _: ""),
     _repair(Trigger("_", "_"), _MAGIC_WORD, re.compile(_MAGIC_WORD), lambda _: ""),
