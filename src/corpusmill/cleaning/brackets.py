@@ -13,10 +13,15 @@ _PARENTHESES = re.compile(
     rf"[(（](?:[{_FILLER}]{{0,40}}+[)）]"  # with nothing in them
     rf"|[{_SEPARATORS}][{_FILLER}]{{0,40}}+(?=\w{_INSIDE}{{0,200}}+[(（])"  # a separator first, and brackets inside
     rf"|(?=[{_SEPARATORS}]){_INSIDE}{{1,200}}+[)）]"  # a separator first
+    rf"|(?=\w{{1,10}}：[，；]){_INSIDE}{{1,200}}+[)）]"  # an empty label first
     rf"|{_INSIDE}{{1,200}}+(?:(?<=[，；、：])|(?<=[,;] ))[)）])"  # a separator last
 )
 _QUOTES = re.compile(_EMPTY_QUOTES)
-_LANGUAGE_LABEL = re.compile(rf"(?:^|[{_SEPARATORS}])\w{{1,8}}(?:[语語文]|拼音|[缩縮][写寫]|名)：(?=[{_FILLER}]*+$)")
+# What introduces a word in another language or spelling, with the word gone.
+_LANGUAGE_LABEL = re.compile(
+    rf"(?:^|[{_SEPARATORS}])(?:\w{{1,8}}[语語文话話音名]|\w{{0,8}}(?:拼音|[缩縮转轉][写寫]|[简簡][称稱]))："
+    rf"(?= *+(?:$|[{_SEPARATORS}]))"
+)
 _WORD = re.compile(r"[A-Za-z\d]{2}|[^\W\x00-\xff]{2}|[\u4e00-\u9fff]")
 _OPTIONS = re.compile(r"(?<![A-Za-z])[AＡ][.．、:：)） ].{1,200}?[BＢ][.．、:：)） ]", re.DOTALL)
 _TUPLE_LOOP_OR_FACE = re.compile(r"\((?:[,;:]+|[^\s,]+, |[;,][^ ,;].*)\)")
@@ -83,8 +88,8 @@ REPAIRS = (
     ),
     Repair(
         "empty_brackets",
-        (Trigger("(（", f"{_FILLER})）"), Trigger("，；、： ", ")）")),
-        rf"(?:（|[ {CJK}”]\()(?:[{_FILLER}]*[)）]|[{_SEPARATORS}]|{_INSIDE}*(?:[，；、：]|[,;] )[)）])",
+        (Trigger("(（", f"{_FILLER})）"), Trigger("，；、： ", ")）"), Trigger("：", "，；")),
+        rf"(?:（|[ {CJK}”]\()(?:[{_FILLER}]*[)）]|[{_SEPARATORS}]|{_INSIDE}*(?:[，；、：]|[,;] )[)）])|：[，；]",
         lambda text: substitute(_PARENTHESES, _tidy_parentheses, text),
     ),
 )

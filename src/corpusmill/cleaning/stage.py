@@ -115,4 +115,4 @@ def clean_examples(name: str, settings: CleanSettings, examples: Examples) -> Ex
 def _text_step(name: str, settings: CleanSettings, text: Output) -> Step:
     # A rule's examples change no text, so a new one must not clean the corpus again.
     rules = tuple(rule.model_copy(update={"must_match": (), "must_not_match": ()}) for rule in settings.rules)
-    return Step(name, f"{_WORK}:clean_shard", 3, settings.model_copy(update={"rules": rules}), {"text": text})
+    return Step(name, f"{_WORK}:clean_shard", 4, settings.model_copy(update={"rules": rules}), {"text": text})
