@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.data import CACHE, read_set
 from corpusmill.pipeline.engine import run_stage
@@ -21,6 +22,13 @@ from corpusmill.pipeline.workers import Workers
 REPEATS = int(os.environ.get("REPEATS", "3"))
 SETS = {"en": "web_main_content", "zh": "zhwiki"}
 PEERS = Path(__file__).parent / "peers"
+_MEASURE = """
+import resource, subprocess, sys, time
+started = time.monotonic()
+status, used = subprocess.call(sys.argv[1:]), resource.getrusage(resource.RUSAGE_CHILDREN)
+print("\\n", [used.ru_utime + used.ru_stime, time.monotonic() - started, used.ru_maxrss / 1e3], file=sys.stderr)
+sys.exit(status)
+"""
 
 
 def sample(name, limit_mb=None):
@@ -55,11 +63,35 @@ def cpu_seconds(function):
     return statistics.median(times)
 
 
-def run_recipe(folder, until, *, gated=False, **sections):
-    """Run real stages in this process on `folder`/data, up to the stage `until`."""
+def write_recipe(folder, **sections):
     recipe = {"name": "bench", "sources": [{"name": "data", "path": "data"}], **sections}
     (folder / "recipe.yaml").write_text(json.dumps(recipe, default=str))
-    run = Run.start(folder / "recipe.yaml")
+    return folder / "recipe.yaml"
+
+
+class Cost(NamedTuple):
+    cpu_seconds: float
+    seconds: float
+    peak_mb: float
+    """Of the largest process."""
+    output: str
+
+
+def command(*arguments):
+    """What a `corpusmill` command costs, with its start-up and its workers."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as log:
+        # A child's peak starts from its parent's size, so a small process stands between the two.
+        measured = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "corpusmill", *map(str, arguments)]
+        status = subprocess.run(measured, stdout=output, stderr=log).returncode
+        output.seek(0), log.seek(0)
+        if status:
+            sys.exit(log.read())
+        return Cost(*json.loads(log.readlines()[-1]), output.read())
+
+
+def run_recipe(folder, until, *, gated=False, **sections):
+    """Run real stages in this process on `folder`/data, up to the stage `until`."""
+    run = Run.start(write_recipe(folder, **sections))
     for name in run.stages:
         if gated or name == until or not name.startswith("gate_"):
             run_stage(run, name, Workers(0))

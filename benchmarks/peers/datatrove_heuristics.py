@@ -8,29 +8,12 @@ import time
 from pathlib import Path
 
 from datatrove.data import Document
-from datatrove.pipeline.filters import (
-    C4QualityFilter,
-    FineWebQualityFilter,
-    GopherQualityFilter,
-    GopherRepetitionFilter,
-)
+from datatrove_rules import rules
 
 path, language = sys.argv[1:]
 with Path(path).open(encoding="utf-8") as file:
     texts = [json.loads(line)["text"] for line in file]
-if language == "en":
-    steps = [
-        GopherRepetitionFilter(),
-        GopherQualityFilter(),
-        C4QualityFilter(filter_no_terminal_punct=False),
-        FineWebQualityFilter(),
-    ]
-else:  # FineWeb-2 has no C4 filter, and datatrove's English limits would drop every document at once.
-    steps = [
-        GopherRepetitionFilter(language="cmn"),
-        FineWebQualityFilter(language="cmn", char_duplicates_ratio=0.1, short_line_thr=999),
-        GopherQualityFilter(language="cmn", min_avg_word_length=1, max_non_alpha_words_ratio=0.735, min_stop_words=0),
-    ]
+steps = rules(language)
 for step in steps:
     step.filter(Document(texts[0], "warm-up"))
 times = []
