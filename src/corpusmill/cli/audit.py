@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
+from corpusmill.errors import InputError
+
 
 def audit(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders, globs or URLs.")],
@@ -19,17 +21,38 @@ def audit(
     sample: Annotated[float, typer.Option(help="Look at this share of the documents.")] = 1,
     examples: Annotated[int, typer.Option(min=0, max=5, help="Snippets to show for each detector.")] = 3,
     workers: Annotated[int, typer.Option(min=1, help="Processes to work in.")] = 1,
+    benchmark: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Show which of these test items leaked instead.")
+    ] = None,
+    field: Annotated[list[str] | None, typer.Option(help="A field of the benchmark, the question first.")] = None,
+    semantic: Annotated[bool, typer.Option("--semantic", help="Look for rewordings of the items too.")] = False,
+    model: Annotated[str | None, typer.Option(help="Look for rewordings with this embedding model.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Write each item's evidence here.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Show what the detectors find in any files, what cleaning would fix, and what no detector covers yet."""
     from corpusmill.cli.console import terminal
+    from corpusmill.cli.contamination import documents_of, section
     from corpusmill.pipeline.workers import Workers
     from corpusmill.recipe import load_recipe
     from corpusmill.reports import audit as report
+    from corpusmill.reports.contamination import audit_benchmarks
 
+    if pattern if benchmark else (field or semantic or model or out):
+        raise InputError("--field, --semantic, --model and --out go with --benchmark, and --pattern does not.")
+    paths = [documents_of(path, recipe) for path in paths]
     reading = {"format": format, "text_field": text_field or ["text"], "encoding": encoding}
     sources = [{"name": name, "path": path, **reading} for name, path in _named(paths).items()]
     own: dict[str, Any] = load_recipe(recipe).model_dump(mode="json", include={"clean", "gates"}) if recipe else {}
+    if benchmark:
+        sections = {"sources": sources, "clean": own.get("clean") or {}, "sample": sample}
+        sections["contamination"] = section(_named(benchmark), field or (), semantic, model)
+        with Workers(workers if workers > 1 else 0) as pool, terminal() as progress:
+            leaks = audit_benchmarks(sections, pool, progress)
+        if out:
+            leaks.write(out)
+        typer.echo(leaks.as_json() if as_json else "\n".join(leaks.lines(examples)))
+        return
     gates = own.get("gates", {})
     trials = [{"name": f"pattern_{i}", "pattern": expression} for i, expression in enumerate(pattern or (), start=1)]
     gates["detectors"] = [*gates.get("detectors", ()), *trials]
