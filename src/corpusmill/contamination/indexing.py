@@ -55,7 +55,7 @@ def build_index(job: Job[Indexing], out: Path) -> None:
     save_arrays(out, "index", grams)
     save_arrays(out, "index", Forms(items, hashed.offsets, form_sizes, lengths <= _SHORT * n, postings, *posted))
 
-    # A template or a quotation would decide an item's embedding, but a phrase such as "which of the following" does not.
+    # A template or a quotation would decide an item's embedding. A phrase such as "which of these" would not.
     in_template = _in_long_runs(shared[numbers], owners, sizes // 2)
     stock = np.flatnonzero((borrowed | in_template) & (owners < len(questions)))
     own_words = cut(questions, Spans(owners[stock], starts[places[stock]], ends[places[stock] + sizes[stock] - 1]))

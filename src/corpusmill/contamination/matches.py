@@ -37,7 +37,7 @@ def write_scores(job: Job[Any], out: Path, searched: Mask, found: Matches, colum
     rows, starts, ends = found.passages
     items = read_table(job.path("items"), ["benchmark", "id"]).take(found.items)
     names = pc.binary_join_element_wise(items["benchmark"], items["id"], "/")
-    scores, spans = {}, {"row": rows, "start": starts, "end": ends}
+    scores, spans = {}, {"row": rows, "start": starts, "end": ends, "item": found.items}
     for column, chosen in columns.items():
         spans[column] = np.where(chosen, found.scores, 0)
         order = np.lexsort((found.items, -found.scores, rows))

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from corpusmill.contract.graph import Corpus, Graph
 from corpusmill.contract.languages import ByLanguage, Language
 from corpusmill.contract.rules import Bounds, Cut, Rule
-from corpusmill.contract.settings import FileSet, Name, OneOrMore, Section, Share
+from corpusmill.contract.settings import FileSet, Name, OneOrMore, Section
 from corpusmill.contract.stage import Files, Input, Output, Stage, Step
 
 COVERAGE = "contamination"
@@ -23,7 +23,7 @@ ANCHOR_UNITS = 4
 _WORK = "corpusmill.contamination"
 _DEFAULT_MODELS = {"en": "sentence-transformers/all-MiniLM-L6-v2", "zh": "BAAI/bge-small-zh-v1.5"}
 _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-_CALIBRATED_COSINES = {_DEFAULT_MODELS["en"]: 0.75, _MULTILINGUAL: 0.85}
+_CALIBRATED_COSINES = {_DEFAULT_MODELS["en"]: 0.74, _MULTILINGUAL: 0.85}
 _STARTING_COSINE = 0.85
 
 Threshold = Annotated[float, Field(gt=0, le=1)]
@@ -144,6 +144,8 @@ class Indexing:
 class Searching:
     languages: tuple[str, ...] | None
     grey_zone_from: float
+    models: tuple[str, ...]
+    """The languages that have one."""
 
 
 def cosine_column(language: str) -> str:
@@ -160,7 +162,7 @@ def declare(settings: ContaminationSettings, corpus: Corpus, graph: Graph) -> Co
     fit = _index_steps(settings, graph)
     items, index = Output("fit_contamination.items", "items"), Output("fit_contamination", "index")
     shard = {"text": corpus.text, "language": corpus.language if corpus.languages else None}
-    searching, shared = Searching(corpus.languages, settings.grey_zone_from), {"items": items, "index": index}
+    shared = {"items": items, "index": index}
     copies = Step(COVERAGE, f"{_WORK}.copies:find_copies", 1, corpus.languages, shard, shared)
     scorers = {COVERAGE: copies}
     if semantic := settings.semantic:
@@ -170,10 +172,13 @@ def declare(settings: ContaminationSettings, corpus: Corpus, graph: Graph) -> Co
         fit.append(Step("fit_contamination.probes", f"{_WORK}.probes:build_probes", 1, shared=questions))
         probed = {"items": items, "probes": fit[-1].output("probes"), "words": fit[-1].output("words"), **folders}
         fit.append(Step("fit_contamination.models", f"{_WORK}.embedding:pin_models", 1, hub_names, shared=probed))
-        probed |= {"models": fit[-1].output("models")}
-        grey = {**shard, "matches": copies.output("matches")}
+        probed = {**probed, "models": fit[-1].output("models")}
+        grey = {**shard, "copies": copies.output("spans")}
+        searching = Searching(
+            corpus.languages, settings.grey_zone_from, tuple(sorted(semantic.all_models.keys() - {EXHAUSTIVE}))
+        )
         reworded = Step("contamination.semantic", f"{_WORK}.rewordings:find_rewordings", 1, searching, grey, probed)
-        scorers |= {cosine_column(key): reworded for key in semantic.all_models}
+        scorers |= {cosine_column(key): reworded for key in searching.models}
         if semantic.exhaustive:
             fit.append(Step("fit_contamination.vectors", f"{_WORK}.exhaustive:embed_probes", 1, shared=probed))
             embedded, work = {**probed, "vectors": fit[-1].output("vectors")}, f"{_WORK}.exhaustive:compare_all"

@@ -1,0 +1,180 @@
+"""What the `contamination` stage finds of items planted in real documents, and what it flags by mistake.
+
+Name the parts to run, or none for all: copies, rewordings, mistakes, chinese, translations. Settings were chosen on
+the tuning half of the items, and the measuring half had no part in that.
+"""
+
+import sys
+import tempfile
+import textwrap
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.contamination_data import BENCHMARKS, FIELDS, MULTILINGUAL, SEMANTIC, half_of, items_of, plant
+from benchmarks.data import read_set
+from benchmarks.harness import megabytes, print_table, run_recipe, write_jsonl
+from corpusmill.contamination.index import Index
+from corpusmill.contract.stage import Output
+from corpusmill.contract.tables import read_table
+
+HALVES = ("tuning", "measuring")
+REAL = ["web_main_content", "web_corpus_samples", "enwiki", "web_pages", "web_cc_wet", "web_hplt"]
+REAL += ["zhwiki", "zhwiki_passages", "langid_handbook"]
+
+
+class Search:
+    """Each document's scores, after a run of the real stages."""
+
+    def __init__(self, texts, benchmarks, semantic=False):
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            write_jsonl(folder / "data" / "part.jsonl", ({"text": text} for text in texts))
+            if isinstance(benchmarks, dict):
+                paths = {name: write_jsonl(folder / f"{name}.jsonl", items) for name, items in benchmarks.items()}
+                benchmarks = [
+                    {"name": name, "path": path, "fields": FIELDS.get(name, ["text"])} for name, path in paths.items()
+                ]
+            run = run_recipe(folder, "contamination", contamination={"benchmarks": benchmarks, "semantic": semantic})
+            self.limits = run.recipe.contamination.thresholds
+            self.embedded = run.result("contamination").counts.get("passages_embedded", 0)
+            ids = read_table(run.blobs(Output("fit_contamination.items", "items"))[0].path)["id"].to_pylist()
+            forms = Index.load(run.blobs(Output("fit_contamination", "index"))).forms
+            self.generic_questions = {ids[item] for item in np.flatnonzero(forms.sizes[: len(ids)] == 0)}
+            self.generic_items = set(ids) - {ids[item] for item in forms.items[forms.sizes > 0]}
+            self.matches = [[] for _ in texts]
+            sizes = [len(read_table(blob.path)) for blob in run.blobs(Output("contamination", "scores"))]
+            for step in run.stages["contamination"].steps[:-1]:
+                for blob, first in zip(run.blobs(step.output("matches")), np.cumsum([0, *sizes]), strict=False):
+                    for match in read_table(blob.path).to_pylist():
+                        self.matches[first + match["row"]].append(match | {"id": ids[match["item"]]})
+
+    def found(self, document, cosine=None):
+        """The items that the document is flagged for, at the default thresholds or at this cosine."""
+        return {
+            match["id"]
+            for match in self.matches[document]
+            if match.get("coverage", 0) >= self.limits.coverage
+            or ("cosine" in match and match["cosine"] >= (cosine or self.limits.cosines[match["model"]]))
+        }
+
+    def recall(self, originals, chosen, cosine=None):
+        return share([original in self.found(i, cosine) for i, original in enumerate(originals) if chosen(original)])
+
+
+def share(outcomes):
+    return f"{np.mean(outcomes):.2%} ({sum(outcomes):,} of {len(outcomes):,})" if len(outcomes) else ""
+
+
+def rephrasings(*kinds):
+    return [record for record in read_set("benchmarks_rephrased") if record["kind"] in kinds]
+
+
+def in_half(half, prefix=""):
+    return lambda item_id: item_id.startswith(prefix) and half_of(item_id) == half
+
+
+def copies():
+    def question(item):
+        return item.get("question") or item["prompt"]
+
+    kinds = {
+        "verbatim": lambda item: item["text"],
+        "re-wrapped": lambda item: textwrap.fill(" ".join(item["text"].split()), 40, break_long_words="lang" in item),
+        "re-cased": lambda item: item["text"].upper() if len(item["text"]) % 2 else item["text"].lower(),
+        "question only": question,
+    }
+    groups = {"GSM8K": ["gsm8k"], "HumanEval": ["humaneval"], "MMLU": ["mmlu3", "mmlu_rest"], "CMMLU": ["cmmlu"]}
+    texts, cases = [], []
+    for group, names in groups.items():
+        items = [item for name in names for item in items_of(name) if half_of(item["id"]) == "measuring"]
+        for kind, copy in kinds.items():
+            texts += plant(map(copy, items), "zhwiki" if group == "CMMLU" else "web_main_content", 1000)
+            cases += [(group, kind, item["id"]) for item in items]
+    search, found, apart = Search(texts, BENCHMARKS), {}, {}
+    for i, (group, kind, item_id) in enumerate(cases):
+        generic = item_id in (search.generic_questions if kind == "question only" else search.generic_items)
+        apart.setdefault((group, kind), []).append(generic)
+        found.setdefault((group, kind), []).extend([] if generic else [item_id in search.found(i)])
+    rows = [
+        [group, *(share(found[group, kind]) for kind in kinds)]
+        + [sum(apart[group, kind]) for kind in ("verbatim", "question only")]
+        for group in groups
+    ]
+    print_table("Copies found, measuring half", ["", *kinds, "generic items", "generic questions"], rows)
+
+
+def rewordings():
+    records = rephrasings("rephrase_en", "rephrase_python", "translate_c", "translate_js")
+    search = Search(plant((record["text"] for record in records), "web_main_content"), BENCHMARKS, SEMANTIC)
+    sets = [("gsm8k", "rephrase_en"), ("mmlu", "rephrase_en")]
+    sets += [("humaneval", kind) for kind in ("rephrase_python", "translate_c", "translate_js")]
+    rows = []
+    for half, cosine in [*(("tuning", cosine) for cosine in (0.7, None, 0.8, 0.85)), ("measuring", None)]:
+        row = [half, cosine or f"{search.limits.cosines['en']} (default)"]
+        for prefix, kind in sets:
+            originals = [record["original_id"] if record["kind"] == kind else "" for record in records]
+            row.append(search.recall(originals, in_half(half, prefix), cosine))
+        rows.append(row)
+    print_table("Rewordings found", ["half", "cosine", *(" ".join(one) for one in sets)], rows)
+
+
+def mistakes():
+    rows = []
+    for half in HALVES:
+        records = [r for r in rephrasings("rephrase_en", "rephrase_python") if half_of(r["original_id"]) == half]
+        absent = {record["original_id"] for record in records}
+        others = {name: [item for item in items_of(name) if item["id"] not in absent] for name in FIELDS}
+        search = Search(plant((record["text"] for record in records), "web_main_content"), others, SEMANTIC)
+        flagged = [(record["id"], bool(search.found(i))) for i, record in enumerate(records)]
+        prefixes = ("", "gsm8k", "mmlu", "humaneval")
+        rows.append([half, *(share([hit for name, hit in flagged if name.startswith(one)]) for one in prefixes)])
+    print_table("Rephrasings flagged although their original is not indexed", ["half", "all", *prefixes[1:]], rows)
+
+    corpora = [(name, record) for name in REAL for record in read_set(name) if record["text"].strip()]
+    search = Search([record["text"] for _, record in corpora], BENCHMARKS, SEMANTIC)
+    rows = []
+    for name in [*REAL, ""]:
+        chosen = [i for i, (corpus, _) in enumerate(corpora) if name in (corpus, "")]
+        rows.append([name or "all", *(share([bool(search.found(i, cosine)) for i in chosen]) for cosine in (2, None))])
+    print_table("Real documents flagged, all benchmarks indexed", ["", "by n-grams", "with embeddings"], rows)
+    print(f"\n{search.embedded / megabytes([record for _, record in corpora]):.2f} passages were embedded per MB.\n")
+    for i, (name, _) in enumerate(corpora):
+        for match in (match for match in search.matches[i] if match["id"] in search.found(i)):
+            print(f"- {name}, {match['id']}, {match.get('cosine', '')}: {match['passage'][:150]!r}")
+
+
+def chinese():
+    """Each MMLU item was translated twice, and one translation is a rewording of the other."""
+    items = [{"id": r["original_id"], "text": r["text"]} for r in rephrasings("translate_zh_choices")]
+    known = {item["id"] for item in items}
+    records = [record for record in rephrasings("translate_zh_answer") if record["original_id"] in known]
+    texts, originals = plant((r["text"] for r in records), "zhwiki", 600), [r["original_id"] for r in records]
+    search, rows = Search(texts, {"translated": items}, SEMANTIC), []
+    for half, cosines in (("tuning", (2, 0.8, 0.85, 0.9, 0.95)), ("measuring", (2, None))):
+        unindexed = Search(texts, {"others": [item for item in items if half_of(item["id"]) != half]}, SEMANTIC)
+        for cosine in cosines:
+            wrong = [bool(unindexed.found(i, cosine)) for i, one in enumerate(originals) if half_of(one) == half]
+            name = "n-grams alone" if cosine == 2 else cosine or f"{search.limits.cosines['zh']} (default)"
+            rows.append([half, name, search.recall(originals, in_half(half), cosine), share(wrong)])
+    print_table(f"Chinese rewordings, {MULTILINGUAL}", ["half", "cosine", "found", "flagged if not indexed"], rows)
+
+
+def translations():
+    records = rephrasings("translate_zh_choices")
+    texts, originals = plant((r["text"] for r in records), "zhwiki_passages", 100), [r["original_id"] for r in records]
+    real = [record["text"] for record in read_set("zhwiki_passages")[::5]]
+    usual = Search(texts, BENCHMARKS[2:3], SEMANTIC)
+    rows = [["measuring", "not exhaustive", usual.recall(originals, in_half("measuring")), ""]]
+    search = Search(texts + real, BENCHMARKS[2:3], SEMANTIC | {"exhaustive": True})
+    for half, cosine in [*(("tuning", cosine) for cosine in (0.75, 0.8, 0.85, 0.9)), ("measuring", None)]:
+        wrong = [bool(search.found(len(texts) + i, cosine)) for i in range(len(real))]
+        name = cosine or f"{search.limits.cosines['exhaustive']} (default)"
+        rows.append([half, name, search.recall(originals, in_half(half), cosine), share(wrong)])
+    print_table("Chinese translations of MMLU, exhaustive", ["half", "cosine", "found", "real passages flagged"], rows)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (copies, rewordings, mistakes, chinese, translations)}
+    for part in sys.argv[1:] or parts:
+        parts[part]()
