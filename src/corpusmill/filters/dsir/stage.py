@@ -10,7 +10,7 @@ from corpusmill.contract.graph import Corpus, Graph
 from corpusmill.contract.languages import ByLanguage
 from corpusmill.contract.rules import Bounds, Rule, Selection, by_language
 from corpusmill.contract.settings import FileSet, OneOrMore
-from corpusmill.contract.stage import Output, Stage, Step
+from corpusmill.contract.stage import Inputs, Output, Stage, Step
 
 PLAIN, NORMALIZED = "dsir", "dsir_normalized"
 ANY_LANGUAGE = ""
@@ -99,7 +99,7 @@ def declare(settings: DsirSettings, corpus: Corpus, graph: Graph) -> Corpus:
     kept = settings.keep_fraction
     fractions = (kept[language] if isinstance(kept, Mapping) else kept for language in languages)
     described = tuple(zip(languages, (fraction or DEFAULT_KEEP_FRACTION for fraction in fractions), strict=True))
-    tables = {"samples": score.output("sample"), "models": models}
+    tables: Inputs = {"samples": score.output("sample"), "models": models}
     report = Step("dsir.report", f"{_WORK}.report:report", 2, Reporting(column, described), shared=tables)
     graph.add(
         Stage("dsir", "Weighs how much more like the target than the raw text each document is.", [score, report])

@@ -85,7 +85,7 @@ def estimate(text: Ints, order: int, prune: Sequence[int]) -> Iterator[Grams]:
         else:
             below.log_backoffs[: kept_below.sum()] = np.log10(backoffs[kept_below])  # <unk> comes last, and has none.
             yield below
-        words = text[counted.starts[kept, None] + np.arange(n, dtype=np.int32)]
+        words = text[np.add.outer(counted.starts[kept], np.arange(n, dtype=np.int32))]
         below = Grams(words, np.log10(np.minimum(probabilities[kept], 1)), np.zeros(len(words), np.float32), discounts)
         if n == 1:
             below.log_probabilities[words[:, 0] == START] = _NEVER

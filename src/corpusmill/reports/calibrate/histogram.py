@@ -29,7 +29,8 @@ class Bins:
             self.edges = np.geomspace(low, high, count + 1, dtype=np.float64)
         else:
             width = _round_width((high - low) / count or 1)
-            self.edges = np.round(np.arange(low // width, max(np.ceil(high / width), low // width + 1) + 1) * width, 12)
+            first, last = int(low // width), math.ceil(high / width)
+            self.edges = (np.arange(first, max(last, first + 1) + 1, dtype=np.float64) * width).round(12)
 
     def counts(self, values: Values) -> NDArray[np.intp]:
         return np.bincount(np.searchsorted(self.edges[1:-1], values, "right"), minlength=len(self.edges) - 1)
