@@ -34,6 +34,8 @@ class Document:
     cuts: list[tuple[str, str, str]]
     """The stage, the reason and the text of each cut."""
     changed_by_cleaning: bool
+    compared_text: str
+    """As exact_dedup and near_dedup saw it, before span_dedup's cuts."""
 
     @property
     def place(self) -> str:
@@ -74,7 +76,11 @@ class Explanation:
 
     @property
     def differences(self) -> list[Difference]:
-        return list(_differences(self.document.text, self.keeper.text)) if self.keeper else []
+        """Empty for an exact copy, and for a document that only shares passages: its cuts show those."""
+        if not self.keeper or self.document.fields["stage"] != "near_dedup":
+            return []
+        ours, theirs = self.document.compared_text, self.keeper.compared_text
+        return list(_differences(ours, theirs)) if ours != theirs else []
 
 
 def locate(shards: Shards, query: str) -> Iterator[tuple[int, int]]:
@@ -94,14 +100,15 @@ def locate(shards: Shards, query: str) -> Iterator[tuple[int, int]]:
 
 def read_document(shards: Shards, shard: int, row: int) -> Document:
     cleaned = shards.texts(shard)[row].as_py()
-    text, cuts = cleaned, []
+    text, compared, cuts = cleaned, cleaned, []
     for done, spans in enumerate(shards.cuts(shard), start=1):
         if own := spans.filter(pc.equal(spans["row"], row)).to_pylist():
             before = text.encode()
             cuts += [(cut["stage"], cut["reason"], before[cut["start"] : cut["end"]].decode()) for cut in own]
             text = shards.texts(shard, cuts=done)[row].as_py()
+            compared = compared if own[0]["stage"] == "span_dedup" else text
     raw = read_column(shards.blobs(shards.corpus.raw_text)[shard].path, "text")[row].as_py()
-    return Document(shards.read(shard).slice(row, 1).to_pylist()[0], text, cuts, raw != cleaned)
+    return Document(shards.read(shard).slice(row, 1).to_pylist()[0], text, cuts, raw != cleaned, compared)
 
 
 def explain(shards: Shards, shard: int, row: int) -> Explanation:
@@ -151,9 +158,9 @@ def as_text(explanation: Explanation, text_limit: int) -> str:
     facts += [(f"cut by {stage}", f"{reason}: {shortened(text, 200)}") for stage, reason, text in document.cuts]
     lines = [visible(f"{document.name}: {document.verdict}"), "", *(f"  {line}" for line in aligned(facts)), ""]
     text = document.text
-    if keeper and keeper.text != text:
+    if differences := explanation.differences:
         marks = {"same": "{}", "only_here": "[+{}+]", "only_in_keeper": "[-{}-]"}
-        text = "".join(marks[kind].format(piece) for kind, piece in explanation.differences)
+        text = "".join(marks[kind].format(piece) for kind, piece in differences)
         lines += ["  [+only in this document+]  [-only in the one that it duplicates-]", ""]
     return "\n".join([*lines, *(f"  | {visible(line)}" for line in shortened(text, text_limit).split("\n"))])
 
