@@ -18,6 +18,8 @@ from corpusmill.text.units import spaced_units
 THRESHOLD = 0.8
 ORIGINALS = {"en": ("web_main_content", "enwiki"), "zh": ("zhwiki_passages", "zhwiki")}
 PEERS = ("datasketch", "rensa")
+EDITORIALS = "digital_work"
+"""In this file of citations, a journal's editorials of one year are different works with the same text."""
 
 
 def edited_copy(text, donor, similarity, language, rng):
@@ -94,15 +96,16 @@ def pairs_within(labels):
 
 
 def citation_scores(find_keepers):
-    """Pair precision and recall. Labels hold within a file, so each file is a corpus."""
-    right = predicted = true = 0
+    """Pair precision and recall: on all files, then all but one. Labels hold within a file, so each is a corpus."""
+    counts = {}
     for path in sorted((DATA / "neardup_citations").glob("*.jsonl.zst")):
         records = read_set(f"neardup_citations/{path.name}")
         keepers = find_keepers([record["text"] for record in records])
         found = pairs_within(keepers.get(place, place) for place in range(len(records)))
         labelled = pairs_within(record["cluster"] for record in records)
-        right, predicted, true = right + len(found & labelled), predicted + len(found), true + len(labelled)
-    return f"{right / predicted:.1%}", f"{right / true:.1%}"
+        counts[path.name.partition("-")[0]] = np.array([len(found & labelled), len(found), len(labelled)])
+    totals = sum(counts.values()), sum(counts.values()) - counts[EDITORIALS]
+    return [f"{right / total:.1%}" for right, *others in totals for total in others]
 
 
 def main():
@@ -121,7 +124,8 @@ def main():
         rows.append([t, "datasketch", *citation_scores(lambda texts, t=t: peer_keepers("datasketch", texts, t))])
     characters = citation_scores(lambda texts: our_keepers(texts, shingles="characters"))
     rows.append([0.8, "corpusmill, `shingles: characters`", *characters])
-    print_table("neardup_citations", ["Threshold", "Tool", "Pair precision", "Pair recall"], rows)
+    header = ["Threshold", "Tool", "Pair precision", "Pair recall", f"Precision without {EDITORIALS}", "Recall without"]
+    print_table("neardup_citations", header, rows)
 
 
 if __name__ == "__main__":

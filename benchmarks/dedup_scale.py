@@ -2,6 +2,7 @@
 
 A document is two lines of 14 random words. One in 20 is a copy of an earlier one, one in 20 is a copy with its last
 word changed, and one in 20 shares its first line. Each stage runs in a process of its own, which does all its jobs.
+Start-up is left out of the time, since it would flatter the growth.
 The larger corpus needs about 20 GB of temporary disk. Usage: python -m benchmarks.dedup_scale [MILLIONS ...]
 """
 
@@ -9,6 +10,7 @@ import json
 import multiprocessing
 import sys
 import tempfile
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -16,7 +18,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks.harness import print_table
+from benchmarks.harness import print_table, run_recipe, write_jsonl
 from corpusmill.pipeline.engine import run_stage
 from corpusmill.pipeline.run import Run
 from corpusmill.pipeline.workers import Workers
@@ -34,9 +36,8 @@ def generate(first, count):
     originals = rng.integers(0, np.maximum(numbers // 20, 1)) * 20 + rng.integers(4, 20, count)
     copied_words = np.select([kinds == 1, kinds == 2, kinds == 3], [WORDS, WORDS - 1, WORDS // 2])
     places = np.arange(WORDS)
-    seeds = (
-        np.where(places < copied_words[:, None], originals[:, None], numbers[:, None]) * WORDS + places + 1
-    ).ravel()
+    authors = np.where(places < copied_words[:, None], originals[:, None], numbers[:, None])
+    seeds = (authors * WORDS + places + 1).ravel()
     mix_all(seeds.view(np.uint64))
     letters = seeds.view(np.uint8).reshape(count, WORDS, 8)[:, :, :7] % 26 + ord("a")
     letters[:, :, 6] = ord(" ")
@@ -46,6 +47,9 @@ def generate(first, count):
 
 
 def run_alone(store, run_id, stage):
+    with tempfile.TemporaryDirectory() as folder:
+        write_jsonl(Path(folder, "data", "part.jsonl"), [{"text": text} for text in generate(0, 1000).to_pylist()])
+        run_recipe(Path(folder), stage, **{name: {} for name in STAGES if name == stage})
     run = Run.open(store, "scale", run_id)
     result = run_stage(run, stage, Workers(0))
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
@@ -62,22 +66,23 @@ def measure(documents):
         (folder / "recipe.yaml").write_text(json.dumps(recipe))
         run = Run.start(folder / "recipe.yaml")
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-            return {s: pool.submit(run_alone, run.store, run.record.id, s).result() for s in ("ingest", *STAGES)}
+            results = {s: pool.submit(run_alone, run.store, run.record.id, s).result() for s in ("ingest", *STAGES)}
+    seconds, peaks, counts = zip(*(results[stage] for stage in STAGES), strict=True)
+    return {**results, "all three": (sum(seconds), max(peaks), sum(map(Counter, counts), Counter()))}
 
 
 def main():
     sizes = [int(float(millions) * 1e6) for millions in sys.argv[1:] or (1, 10)]
-    measure(1000)  # compiles the kernels
+    measure(1000)  # Compiling the kernels would count towards the peaks.
     results = {size: measure(size) for size in sizes}
     rows = []
-    for stage in STAGES:
+    for stage in (*STAGES, "all three"):
         for size in sizes:
             seconds, peak, counts = results[size][stage]
             growth = seconds / results[sizes[0]][stage][0]
             dropped = counts["documents_in"] - counts["documents_out"]
-            rows.append(
-                [stage, f"{size:,}", f"{dropped:,}", f"{counts.get('passages_cut', 0):,}", seconds, growth, peak]
-            )
+            cut = counts.get("passages_cut", 0)
+            rows.append([stage, f"{size:,}", f"{dropped:,}", f"{cut:,}", seconds, growth, peak])
     header = ["Stage", "Documents", "Dropped", "Passages cut", "CPU seconds", "Growth", "Peak RSS, MB"]
     print_table("Deduplication at scale, on generated documents", header, rows)
 

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks import dedup_accuracy
 from corpusmill.contract.tables import read_column
-from corpusmill.dedup.near import nearest
+from corpusmill.dedup.near import minhash, nearest
 from corpusmill.dedup.near.stage import SIGNATURES
 from corpusmill.errors import InputError
 from tests.dedup.texts import dropped, edited, jaccard, join, page, report, words
@@ -146,6 +146,7 @@ def test_contradictory_settings_are_refused(project, settings, message):
 
 @pytest.mark.parametrize("by_signatures", [False, True])
 def test_nearest_documents_reach_below_the_threshold(project, monkeypatch, by_signatures):
+    monkeypatch.setattr(minhash, "_READ_VALUES", 300)
     monkeypatch.setattr(nearest, "_SCAN_BYTES", 0)
     units = words(1, 200)
     texts = [page(seed) for seed in range(2, 60)]

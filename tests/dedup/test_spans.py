@@ -15,12 +15,17 @@ RUNS = {
     "en": ["The ferry left at dawn with nobody aboard.", "Was the harbour master told?", '"He was asleep," she said.'],
     "zh": ["渡船在黎明时分空着离开了码头。", "港务长事先知道这件事吗？", "她说：“他当时还在睡觉！”"],
 }
-CODE_AND_TABLES = """\
+CODE_AND_TABLES = '''\
+A sentence that is wrapped at the usual width may lead straight
+into a block of code, with no blank line between the two of them
 ```
 Everything in a fenced block is left alone, even a line that reads like a full sentence of prose.
 ```
     So is an indented line, since it may be a docstring that explains the function standing around it.
 # Licensed under the terms that come with this file, which you must read before you make any use of it.
+"""Cutting the line that opens a docstring would leave its other end behind, and break the file.
+"""
+and the same is true of the last line of a long comment in C, which is the one that closes it */
 import collections
 import itertools
 import pathlib
@@ -36,7 +41,7 @@ station,opened,closed,platforms,passengers,operator,county,latitude,longitude,re
 To install the program on a machine that does not have it yet, run this command in a terminal:
 Yes.
 References
-参考文献"""
+参考文献'''
 
 
 def own(seed):
@@ -59,6 +64,14 @@ def test_a_repeated_paragraph_stays_only_where_it_came_first(project, notice):
     assert (cut["stage"], cut["reason"]) == ("span_dedup", "repeated_paragraph")
     assert texts[1].encode()[cut["start"] : cut["end"]].decode() == notice
     assert run(project, texts, keep="none").texts == [own(1), f"{own(2)}\n\n{own(3)}", own(4)]
+
+
+@pytest.mark.parametrize(("width", "indent", "end"), [(90, "", "."), (115, "", "."), (90, "  ", "."), (90, "", ":")])
+def test_a_hard_wrapped_paragraph_goes_whole_or_not_at_all(project, width, indent, end):
+    body = page(0, 60).capitalize()
+    first, other_end = (textwrap.fill(f"{body} {last}{end}", width, subsequent_indent=indent) for last in ("x", "y"))
+    texts = [f"{own(seed)}\n{paragraph}" for seed, paragraph in enumerate([first, other_end, first], start=1)]
+    assert run(project, texts).texts == [*texts[:2], own(3) if end == "." else texts[2]]
 
 
 def test_a_paragraph_repeated_within_a_document_stays_once(project):

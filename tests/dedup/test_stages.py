@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from corpusmill.dedup import splits
-from corpusmill.dedup.near import components, group_sets
+from corpusmill.dedup.near import components, group_sets, minhash
 from corpusmill.errors import InputError
 from corpusmill.pipeline.planning import plan_jobs
 from corpusmill.store.blob import Blob, digest_of
@@ -47,6 +47,7 @@ def test_results_do_not_depend_on_shards_partitions_or_workers(project, monkeypa
     monkeypatch.setattr(splits, "GROUP_BYTES", 3000)
     monkeypatch.setattr(components, "GROUP_DOCUMENTS", 20)
     monkeypatch.setattr(components, "_CHUNK", 100)
+    monkeypatch.setattr(minhash, "_READ_VALUES", 1000)
     monkeypatch.setattr(group_sets, "BLOCK_WORDS", 500)
     for shard_mb, workers in [(0.03, 0), (0.15, 2)]:
         parted = project.run(store=f"store-{workers}", ingest={"shard_mb": shard_mb}, workers=workers, **sections)

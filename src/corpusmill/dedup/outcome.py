@@ -36,7 +36,7 @@ class ShardMatches:
 
     @property
     def rows(self) -> Numbers:
-        return np.asarray(self.matches["document"]) & ROW_MASK
+        return np.asarray(self.matches["document"], np.int64) & ROW_MASK
 
     def drop(self, which: Numbers, dropping: Dropping, **evidence: Any) -> None:
         """Drop the documents of some matches, one match to a document, with a value of each evidence for each."""

@@ -52,7 +52,7 @@ class Exchange:
         return Step(name, f"{WORK}.{work}", revision, settings, shared=shared, split=f"{WORK}.splits:{split}")
 
     def deal_hashes(self, stage: str) -> Step:
-        inputs = {
+        inputs: Inputs = {
             "hashes": self.files,
             "against_hashes": self.against_files,
             "records": self.corpus.records,

@@ -25,15 +25,14 @@ def deal_bands(job: Job[Banding], out: Path) -> None:
     """A key's `high` is the hash of a band's values, and its `low` says which band."""
     banding, keys = job.settings, []
     for shard, path, kept in group_shards(job, "signatures"):
-        signatures = read_signatures(path, banding.permutations)
-        signed = (signatures[:, 0] != EMPTY) | (signatures[:, 1] != EMPTY)  # One shingle can give this value once.
-        rows = np.flatnonzero(signed if kept is None else signed & kept)
-        hashes = np.empty(len(rows) * banding.bands, np.uint64)
-        _hash_bands(signatures, rows, banding.rows, hashes, banding.bands)
-        bands = np.tile(np.arange(banding.bands, dtype=np.uint16), len(rows))
-        keys.append(
-            pa.table({"high": hashes, "low": bands, "document": (shard << ROW_BITS | rows).repeat(banding.bands)})
-        )
+        for first, signatures in read_signatures(path, banding.permutations):
+            signed = (signatures[:, 0] != EMPTY) | (signatures[:, 1] != EMPTY)  # One shingle can give this value once.
+            rows = np.flatnonzero(signed if kept is None else signed & kept[first : first + len(signed)])
+            hashes = np.empty(len(rows) * banding.bands, np.uint64)
+            _hash_bands(signatures, rows, banding.rows, hashes, banding.bands)
+            bands = np.tile(np.arange(banding.bands, dtype=np.uint16), len(rows))
+            documents = (shard << ROW_BITS | first + rows).repeat(banding.bands)
+            keys.append(pa.table({"high": hashes, "low": bands, "document": documents}))
     write_keys(job, out, keys)
 
 

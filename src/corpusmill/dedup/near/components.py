@@ -6,6 +6,7 @@ This is the one job that sees the whole corpus. It holds 8 bytes for each docume
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,7 +52,7 @@ def group_links(job: Job[int], out: Path) -> None:
         _append(links, forest[places(links["document"])] - 1, count, out, "links")
 
 
-def read_links(job: Job[object]) -> Iterator[NDArray[np.void]]:
+def read_links(job: Job[Any]) -> Iterator[NDArray[np.void]]:
     for blob in job.inputs["links"]:
         with blob.open() as file:
             while chunk := file.read(_CHUNK * LINK.itemsize):

@@ -33,11 +33,8 @@ def match_group(job: Job[Matching], out: Path) -> None:
     with tempfile.TemporaryFile(dir=out) as spill:
         sets = GroupSets(job.inputs["sets"], layout.number, members, spill)
         for words, block in sets.blocks(first):
-            _match(
-                *(words, sets.offsets, sets.sizes, chains, block.start, block.stop),
-                *(settings.threshold, settings.max_bucket_comparisons),
-                *(keepers, similarities, last_compared, counts),
-            )
+            limits, results = (settings.threshold, settings.max_bucket_comparisons), (keepers, similarities, counts)
+            _match(words, sets.offsets, sets.sizes, chains, block.start, block.stop, *limits, last_compared, *results)
     dropped = np.flatnonzero(keepers >= 0)
     write_matches(out, layout, members[dropped], sets.names.take(keepers[dropped]), similarity=similarities[dropped])
     tally = dict(zip(("candidate_pairs", "exact_comparisons", "capped_documents"), counts.tolist(), strict=True))
@@ -54,9 +51,9 @@ def _match(
     stop: int,
     threshold: float,
     cap: int,
+    last_compared: NDArray[np.int32],
     keepers: NDArray[np.int32],
     similarities: NDArray[np.float64],
-    last_compared: NDArray[np.int32],
     counts: Numbers,
 ) -> None:
     for document in range(start, stop):

@@ -1,5 +1,6 @@
 """MinHash signatures. For the low 32 bits of the same shingle hashes, they equal datasketch's `affine32`, seed 1."""
 
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -20,6 +21,7 @@ Signatures = NDArray[np.uint32]
 EMPTY = np.uint32(0xFFFFFFFF)
 """Every value of the signature of a text with no shingles."""
 _BLOCK = 256
+_READ_VALUES = 1 << 20
 
 
 def sign_shard(job: Job[Signing], out: Path) -> None:
@@ -28,8 +30,12 @@ def sign_shard(job: Job[Signing], out: Path) -> None:
             file.write(signatures(texts, job.settings).data)
 
 
-def read_signatures(path: Path, permutations: int) -> Signatures:
-    return np.fromfile(path, np.uint32).reshape(-1, permutations)
+def read_signatures(path: Path, permutations: int) -> Iterator[tuple[int, Signatures]]:
+    """A shard's signatures a few at a time, with the row of the first. Long ones can far outweigh the text."""
+    rows = _READ_VALUES // permutations
+    for first in range(0, max(path.stat().st_size // (4 * permutations), 1), rows):
+        values = np.fromfile(path, np.uint32, rows * permutations, offset=4 * permutations * first)
+        yield first, values.reshape(-1, permutations)
 
 
 def signatures(texts: pa.Array, signing: Signing) -> Signatures:

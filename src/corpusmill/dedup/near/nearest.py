@@ -65,10 +65,11 @@ def _shortlist(signature: Signatures, blobs: Sequence[Blob], count: int) -> dict
     """By shard, the rows that agree most with the signature. Empty if none agrees at all."""
     documents, agreements = [], []
     for shard, blob in enumerate(blobs):
-        agreeing = _count_agreements(read_signatures(blob.path, len(signature)), signature)
-        rows = np.flatnonzero(agreeing)
-        documents.append(shard << ROW_BITS | rows)
-        agreements.append(agreeing[rows])
+        for first, others in read_signatures(blob.path, len(signature)):
+            agreeing = _count_agreements(others, signature)
+            rows = np.flatnonzero(agreeing)
+            documents.append(shard << ROW_BITS | first + rows)
+            agreements.append(agreeing[rows])
     best = np.sort(np.concatenate(documents)[np.argsort(-np.concatenate(agreements), kind="stable")[:count]])
     return {shard: best[run] & ROW_MASK for shard, run in runs(best >> ROW_BITS)}
 

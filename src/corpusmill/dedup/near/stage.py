@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from corpusmill.contract.graph import Corpus, Graph
-from corpusmill.contract.stage import Stage, Step
+from corpusmill.contract.stage import Inputs, Stage, Step
 from corpusmill.dedup.against import AgainstSettings, find_reference
 from corpusmill.dedup.near.banding import PERMUTATIONS, Banding
 from corpusmill.dedup.steps import WORK, Dropping, Exchange, outputs
@@ -85,7 +85,11 @@ def declare(settings: NearDedupSettings, corpus: Corpus, graph: Graph) -> Corpus
     sign = Step(SIGNATURES, f"{WORK}.near.minhash:sign_shard", 1, signing, per_shard=corpus.current_text)
     sign_twin = reference.twin(sign, {"text": reference.text})
     exchange = Exchange(corpus, reference, sign.output("signatures"), outputs(sign_twin, "signatures"))
-    signed = {"signatures": exchange.files, "against_signatures": exchange.against_files, "verdicts": corpus.verdicts}
+    signed: Inputs = {
+        "signatures": exchange.files,
+        "against_signatures": exchange.against_files,
+        "verdicts": corpus.verdicts,
+    }
     band = exchange.step("near_dedup.bands", "near.buckets:deal_bands", 2, matching.banding, "by_shard_group", signed)
     keys = {"keys": band.output("keys")}
     link = exchange.step("near_dedup.buckets", "near.buckets:link_buckets", 2, None, "by_hash", keys)
@@ -97,7 +101,7 @@ def declare(settings: NearDedupSettings, corpus: Corpus, graph: Graph) -> Corpus
     theirs = {"text": reference.text, "against_records": reference.records}
     gather_twin = reference.twin(gather, {**theirs, "candidates": group.output("against_candidates")})
     sets = outputs([*gather_twin, gather], "sets")
-    grouped = {"members": group.output("members"), "links": group.output("links"), "sets": sets}
+    grouped: Inputs = {"members": group.output("members"), "links": group.output("links"), "sets": sets}
     match = exchange.step("near_dedup.match", "near.greedy:match_group", 2, matching, "by_component_group", grouped)
     dropping = Dropping("near_dedup", "near_duplicate", settings.threshold, reference.label)
     decide = exchange.drop_duplicates(dropping, match)

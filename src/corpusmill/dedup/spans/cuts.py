@@ -20,7 +20,8 @@ from corpusmill.dedup.spans.stage import Cutting, Finding, Passages
 from corpusmill.text.buffers import Bytes, Offsets, utf8
 from corpusmill.text.jit import kernel
 
-_PLACE = np.dtype([(field, "<u4") for field in ("start", "end", "outer_start", "outer_end", "text_length")])
+_FIELDS = ("start", "end", "outer_start", "outer_end", "text_length")
+_PLACE = np.dtype([(field, "<u4") for field in _FIELDS])
 """Where a passage is in its text, without and with the white space around it."""
 
 
@@ -29,7 +30,7 @@ def hash_shard(job: Job[Passages], out: Path) -> None:
     with (out / "hashes.bin").open("wb") as hashes_file, (out / "places.bin").open("wb") as places_file:
         for texts in batches(read_text(job)):
             spans, hashes = hash_passages(texts, job.settings)
-            places = np.empty((len(hashes), len(_PLACE)), np.uint32)
+            places = np.empty((len(hashes), len(_FIELDS)), np.uint32)
             _locate(*utf8(texts), *spans, places)
             write_hashes(hashes_file, hashes, first + spans.rows)
             places_file.write(places.data)

@@ -48,7 +48,7 @@ class Cutting:
 def declare(settings: SpanDedupSettings, corpus: Corpus, graph: Graph) -> Corpus:
     reference, rate = find_reference("span_dedup", settings.against, graph), settings.false_positive_rate
     passages = Passages(settings.unit, settings.sentences, settings.min_bytes)
-    hashes = Step("span_dedup.hashes", f"{WORK}.spans.cuts:hash_shard", 2, passages, per_shard=corpus.current_text)
+    hashes = Step("span_dedup.hashes", f"{WORK}.spans.cuts:hash_shard", 3, passages, per_shard=corpus.current_text)
     twin = reference.twin(hashes, {"text": reference.text})
     exchange = Exchange(corpus, reference, hashes.output("hashes"), outputs(twin, "hashes"))
     deal = exchange.deal_hashes("span_dedup")
