@@ -83,20 +83,20 @@ class Server:
 
     def outcome(self, run):
         def ended():
-            state = self.api.get(_path(run)).json()["state"]
+            state = self.api.get(run_path(run)).json()["state"]
             return state if state in ("success", "failed") else None
 
         return eventually(ended)
 
     def task(self, run, name):
-        return self.api.get(f"{_path(run)}/taskInstances/{name}").json()
+        return self.api.get(f"{run_path(run)}/taskInstances/{name}").json()
 
     def log(self, run, task):
-        lines = self.api.get(f"{_path(run)}/taskInstances/{task}/logs/{self.task(run, task)['try_number']}")
+        lines = self.api.get(f"{run_path(run)}/taskInstances/{task}/logs/{self.task(run, task)['try_number']}")
         return "\n".join(line["event"] for line in lines.json()["content"])
 
     def returned(self, run, task):
-        return self.api.get(f"{_path(run)}/taskInstances/{task}/xcomEntries/return_value").json()["value"]
+        return self.api.get(f"{run_path(run)}/taskInstances/{task}/xcomEntries/return_value").json()["value"]
 
     def announced(self, dag):
         """The release in each Asset event that a DAG has emitted."""
@@ -107,5 +107,5 @@ class Server:
         return f"{self.url}/dags/{run['dag_id']}/runs/{quote(run['dag_run_id'])}"
 
 
-def _path(run):
+def run_path(run):
     return f"/dags/{run['dag_id']}/dagRuns/{quote(run['dag_run_id'])}"
