@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo lint test test-browser test-slow test-install bench constraints
+.PHONY: install demo lint test test-browser test-slow test-install servers test-cluster bench constraints
 
 install: .venv/installed
 
@@ -33,6 +33,24 @@ test-browser: install
 test-install: install
 	$(BIN)/pytest -m install
 
+.venv/cluster: .venv/installed
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[cluster]'
+	touch $@
+
+# Each is PROGRAM:PACKAGE. Those that the system lacks come from conda-forge.
+SERVERS := weed:seaweedfs=4.18 docker-compose:docker-compose initdb:postgresql redis-server:redis-server
+SEARCHED := .servers/bin $(subst :, ,$(PATH)) /usr/lib/postgresql/*/bin
+lacking = $(if $(wildcard $(SEARCHED:%=%/$(firstword $(1)))),,$(lastword $(1)))
+MISSING = $(strip $(foreach server,$(SERVERS),$(call lacking,$(subst :, ,$(server)))))
+
+servers:
+	$(if $(MISSING),micromamba $(if $(wildcard .servers/conda-meta),install,create) --yes --quiet \
+		--prefix "$(CURDIR)/.servers" --override-channels --channel conda-forge $(MISSING))
+
+# The services of docker/compose.yaml as processes on loopback, and whole runs on S3.
+test-cluster: .venv/cluster servers
+	$(BIN)/pytest -m cluster --numprocesses 2 --dist loadfile
+
 test-slow: install
 	$(BIN)/pytest -m slow
 
@@ -40,5 +58,5 @@ bench: install
 	$(BIN)/python -m benchmarks
 
 # Pins what is installed now. The CPU build of torch is recorded under its plain version.
-constraints:
+constraints: .venv/cluster
 	$(BIN)/python -m pip list --format=freeze --exclude corpusmill --exclude pip | sed 's/+cpu$$//' > constraints.txt
