@@ -19,7 +19,7 @@ def stage_summary(run: Run, result: StageResult) -> str:
         facts.append(f"{result.shards_computed:,} computed, {result.shards_reused:,} reused")
         facts.append(f"{result.seconds:.1f} s, {result.cpu_seconds:.1f} CPU-s")
         if not result.shards_reused and (documents := result.counts.get("documents_in")):
-            facts.append(f"{documents / result.seconds:,.0f} documents/s")
+            facts.append(f"{documents / result.cpu_seconds:,.0f} documents/CPU-s")
     else:
         facts.append(f"all {result.shards_reused:,} reused")
     details = aligned([(f"dropped {reason}", f"{count:,}") for reason, count in result.drops.items()], right=[1])
