@@ -29,6 +29,7 @@ from corpusmill.operators import (
     StageOperator,
     StartOperator,
 )
+from corpusmill.operators.shares import plan_id, share_id
 from corpusmill.pipeline.graph import build_pipeline
 from corpusmill.pipeline.shares import shared_steps
 from corpusmill.recipe import Notifier, Recipe, Schedule, load_recipe
@@ -42,7 +43,7 @@ _GROUPS = {
     "tokens": ("Tokenize and pack", ("fit_tokenizer", "tokenize", "pack")),
 }
 _START = "Starts the run, which fixes its settings."
-_PLAN = "Finds the step's jobs that the store lacks, and decides how many tasks they are worth."
+_PLAN = "Decides how many tasks the step's missing jobs are worth. It does small steps itself, and skips their tasks."
 _SHARE = "Computes a share of the step's jobs. It is skipped where there is too little to share out."
 _DOC = """\
 ### {name}
@@ -104,10 +105,9 @@ def _sharing(stage: Stage) -> list[Any]:
     tasks: list[Any] = []
     if steps := shared_steps(stage):
         with TaskGroup(f"{stage.name}_shares", prefix_group_id=False, tooltip=f"Spreads {stage.name} over the workers"):
-            for step in steps:
-                names: dict[str, Any] = {"stage": stage.name, "step": step.name}
-                plan = PlanOperator(task_id=f"{step.name}.plan", doc_md=_PLAN, **names)
-                shares = ShareOperator.partial(task_id=f"{step.name}.share", doc_md=_SHARE, **names)
+            for position, step in enumerate(steps):
+                plan = PlanOperator(task_id=plan_id(step), stage=stage.name, steps=steps[position:], doc_md=_PLAN)
+                shares = ShareOperator.partial(task_id=share_id(step), stage=stage.name, step=step, doc_md=_SHARE)
                 tasks += [plan, shares.expand(share=plan.output)]
     return tasks
 

@@ -8,7 +8,7 @@ import pytest
 
 from corpusmill.errors import InputError
 from corpusmill.pipeline.run import Run
-from corpusmill.pipeline.shares import plan_shares, run_share
+from corpusmill.pipeline.shares import Plan, plan_shares, run_share
 from corpusmill.pipeline.workers import Workers
 from corpusmill.store import bucket as bucket_module
 from corpusmill.store.clients import client
@@ -67,9 +67,9 @@ def test_a_share_fetches_only_its_own_files_and_the_stage_counts_them_as_compute
         upload(project, bucket, f"in/{i}.jsonl", [prose(i)])
     settings = {"store": f"{bucket}/store", "sources": [{"name": "data", "path": f"{bucket}/in"}]}
     run = Run.start(project.recipe(**settings, airflow={"task_mb": 1e-6, "max_tasks": 2}))
-    assert plan_shares(run, "ingest", "ingest", Workers(0), print) == 2
+    assert plan_shares(run, "ingest", ["ingest"], Workers(0), print) == ("ingest", 2)
     assert fetched(project) == []
-    assert run_share(run, "ingest", "ingest", 1, 2, Workers(0), print) == 2
+    assert run_share(run, "ingest", Plan("ingest", 2), 1, Workers(0), print) == 2
     assert fetched(project) == ["1.jsonl", "3.jsonl"]
     assert not corpusmill("gc", project.recipe_file, "--delete").returncode
     assert len(run.store.children("artifacts/ingest")) == 2
