@@ -26,6 +26,7 @@ def pack(project, **tokenize):
 def test_every_format_reads_back_to_the_release(project, monkeypatch, first_id, dtype, packing):
     monkeypatch.setattr(formats, "LLMC_FILE_TOKENS", 5000)
     monkeypatch.setattr(stream, "_BATCH_DOCUMENTS", 17)
+    monkeypatch.setattr(sequences, "_BATCH_TOKENS", 2000)
     project.write("data/a.jsonl", stories(60) + AWKWARD)
     project.write("data/empty.jsonl", [])
     if first_id:

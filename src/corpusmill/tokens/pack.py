@@ -102,7 +102,8 @@ class _Plan:
             yield table.append_column("copy", pa.array(np.full(len(table), copy, np.int32)))
 
     def _members(self, shard: pa.Table, split: str) -> Mask:
-        return np.equal(shard["split_draw"].to_numpy() > self.cutoff, split == "train")
+        is_training: Mask = shard["split_draw"].to_numpy() > self.cutoff
+        return is_training if split == "train" else ~is_training
 
     def _copies(self, shard: pa.Table, split: str) -> NDArray[np.int64]:
         members = self._members(shard, split)

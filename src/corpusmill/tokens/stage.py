@@ -102,7 +102,7 @@ def declare_packing(settings: TokenizeSettings, given: ModelFile | Output, docum
     graph.add(Stage("tokenize", "Turns each document into token ids, and one end token.", [vocabulary, tokenize]))
     packing = PackSettings(**{field: getattr(settings, field) for field in PackSettings.model_fields})
     shards = {name: tokenize.output(name) for name in ("rows", "ids")}
-    pack = Step("pack", f"{_PACKAGE}.pack:pack", 2, packing, shared=shards | tokenizer)
+    pack = Step("pack", f"{_PACKAGE}.pack:pack", 3, packing, shared=shards | tokenizer)
     doc = "Splits the documents into training and validation, mixes and shuffles them, and writes the trainers' files."
     graph.add(Stage("pack", doc, [pack]))
     measured = {"packed": pack.output(), "documents": documents}

@@ -73,5 +73,7 @@ def describe(job: Job[str | None], out: Path) -> None:
     size = max([last_id, *tokenizer.get_added_tokens_decoder()]) + 1
     unknown_id = tokenizer.token_to_id(model.unk_token) if model.unk_token else model.unk_id
     dtype = "uint16" if size <= 1 << 16 else "int32"
-    vocabulary = Vocabulary(size, tokenizer.token_to_id(end_token), unknown_id, dtype)
+    end_id = tokenizer.token_to_id(end_token)
+    assert end_id is not None
+    vocabulary = Vocabulary(size, end_id, unknown_id, dtype)
     (out / "vocabulary.json").write_text(json.dumps(asdict(vocabulary)))

@@ -42,6 +42,6 @@ class _HeadLoss(torch.autograd.Function):
         return total / len(hidden)
 
     @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor, None, None]:  # type: ignore[override]
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor, None, None]:
         of_hidden, of_weight = ctx.gradients
         return of_hidden * (upstream / ctx.rows), of_weight * (upstream / ctx.rows), None, None

@@ -96,7 +96,7 @@ class Trainer:
         rows = self.plan.batch_size
         windows = self.train.windows(self.schedule.starts(number * rows, rows), self.context)
         total = torch.zeros((), device=self.device)
-        for part in torch.from_numpy(windows).to(self.device).split(self.pass_rows):
+        for part in torch.split(torch.from_numpy(windows).to(self.device), self.pass_rows):
             with torch.autocast(self.device, torch.bfloat16, enabled=self.is_bfloat16):
                 loss = self.model.loss(part) * (len(part) / rows)
             loss.backward()  # type: ignore[no-untyped-call]
@@ -119,5 +119,5 @@ class Trainer:
 def _has_bfloat16(device: str) -> bool:
     """Emulated, it is slower than float32."""
     if device == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
