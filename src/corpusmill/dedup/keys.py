@@ -3,7 +3,7 @@
 A table of keys has the columns `high`, `low` and `document`, and is in the corpus's order.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import repeat
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -32,18 +32,11 @@ def write_hashes(file: BinaryIO, hashes: Hashes, rows: Numbers) -> None:
 
 def deal_hashes(job: Job[None], out: Path) -> None:
     """Writes the keys of a group's kept documents, with each one's `place` among its shard's, and their names."""
-    keys, names, owners = [], [], []
-    for (shard, path, kept), shard_names in zip(group_shards(job, "hashes"), read_names(job), strict=True):
-        found = np.fromfile(path, _HASH)
-        places = np.arange(len(found)) if kept is None else np.flatnonzero(kept[found["row"]])
-        high, low, rows = (found[field][places] for field in ("high", "low", "row"))
-        documents = shard << ROW_BITS | rows.astype(np.int64)
-        keys.append(pa.table({"high": high, "low": low, "document": documents, "place": places.astype(np.uint32)}))
-        names.append(shard_names)
-        owners.append(shard << ROW_BITS | np.arange(len(shard_names)))
-    sections = write_keys(job, out, keys)
-    named = pa.concat_tables(names).combine_chunks().append_column("document", [np.concatenate(owners)])
-    write_sections(out / "names.bin", (rows_of(named, _distinct(np.asarray(s["document"]))) for s in sections))
+    sections = write_keys(job, out, _kept_hashes(job))
+    shards = enumerate(read_names(job), start=Layout.of(job).first_shard)
+    numbered = (own.append_column("document", [shard << ROW_BITS | np.arange(len(own))]) for shard, own in shards)
+    names = pa.concat_tables(numbered).combine_chunks()
+    write_sections(out / "names.bin", (rows_of(names, _distinct(np.asarray(keys["document"]))) for keys in sections))
 
 
 def group_shards(job: Job[Any], table: str) -> Iterator[tuple[int, Path, Mask | None]]:
@@ -56,10 +49,9 @@ def group_shards(job: Job[Any], table: str) -> Iterator[tuple[int, Path, Mask | 
         yield shard, path, read_kept(verdicts) if verdicts else None
 
 
-def write_keys(job: Job[Any], out: Path, shards: list[pa.Table]) -> list[pa.Table]:
-    """Returns each partition's share. It empties `shards`, to free their memory."""
-    keys, count, half = pa.concat_tables(shards), Layout.of(job).groups, np.uint64(32)
-    shards.clear()
+def write_keys(job: Job[Any], out: Path, parts: Iterable[pa.Table]) -> list[pa.Table]:
+    """Returns each partition's share."""
+    keys, count, half = pa.concat_tables(parts).combine_chunks(), Layout.of(job).groups, np.uint64(32)
     partitions = ((np.asarray(keys["high"]) >> half) * np.uint64(count) >> half).view(np.int64)
     sections = list(divide(keys, partitions, count))
     write_sections(out / "keys.bin", sections)
@@ -69,6 +61,15 @@ def write_keys(job: Job[Any], out: Path, shards: list[pa.Table]) -> list[pa.Tabl
 def rows_of(table: pa.Table, documents: Numbers) -> pa.Table:
     """From a table that is in order of its column `document`."""
     return table.take(np.searchsorted(np.asarray(table["document"]), documents))
+
+
+def _kept_hashes(job: Job[None]) -> Iterator[pa.Table]:
+    for shard, path, kept in group_shards(job, "hashes"):
+        found = np.fromfile(path, _HASH)
+        places = np.arange(len(found)) if kept is None else np.flatnonzero(kept[found["row"]])
+        high, low, rows = (found[field][places] for field in ("high", "low", "row"))
+        documents = shard << ROW_BITS | rows.astype(np.int64)
+        yield pa.table({"high": high, "low": low, "document": documents, "place": places.astype(np.uint32)})
 
 
 def _distinct(ordered: Numbers) -> Numbers:

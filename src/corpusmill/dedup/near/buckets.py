@@ -1,5 +1,6 @@
 """LSH buckets, as chains: in each band, a document links to the last one before it that has the same values."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -22,18 +23,7 @@ _FALSE_POSITIVE_RATE = 0.1  # There are many keys to a document, and a false hit
 
 
 def deal_bands(job: Job[Banding], out: Path) -> None:
-    """A key's `high` is the hash of a band's values, and its `low` says which band."""
-    banding, keys = job.settings, []
-    for shard, path, kept in group_shards(job, "signatures"):
-        for first, signatures in read_signatures(path, banding.permutations):
-            signed = (signatures[:, 0] != EMPTY) | (signatures[:, 1] != EMPTY)  # One shingle can give this value once.
-            rows = np.flatnonzero(signed if kept is None else signed & kept[first : first + len(signed)])
-            hashes = np.empty(len(rows) * banding.bands, np.uint64)
-            _hash_bands(signatures, rows, banding.rows, hashes, banding.bands)
-            bands = np.tile(np.arange(banding.bands, dtype=np.uint16), len(rows))
-            documents = (shard << ROW_BITS | first + rows).repeat(banding.bands)
-            keys.append(pa.table({"high": hashes, "low": bands, "document": documents}))
-    write_keys(job, out, keys)
+    write_keys(job, out, _band_keys(job))
 
 
 def link_buckets(job: Job[None], out: Path) -> None:
@@ -42,6 +32,20 @@ def link_buckets(job: Job[None], out: Path) -> None:
     links = partition.documents[later], partition.documents[last], np.asarray(partition.keys["low"])[later]
     np.rec.fromarrays(links, LINK).tofile(out / "links.bin")
     write_tally(out, {"keys": tally["keys"]})
+
+
+def _band_keys(job: Job[Banding]) -> Iterator[pa.Table]:
+    """A key's `high` is the hash of a band's values, and its `low` says which band."""
+    banding = job.settings
+    for shard, path, kept in group_shards(job, "signatures"):
+        for first, signatures in read_signatures(path, banding.permutations):
+            signed = (signatures[:, 0] != EMPTY) | (signatures[:, 1] != EMPTY)  # One shingle can give this value once.
+            rows = np.flatnonzero(signed if kept is None else signed & kept[first : first + len(signed)])
+            hashes = np.empty(len(rows) * banding.bands, np.uint64)
+            _hash_bands(signatures, rows, banding.rows, hashes, banding.bands)
+            bands = np.tile(np.arange(banding.bands, dtype=np.uint16), len(rows))
+            documents = (shard << ROW_BITS | first + rows).repeat(banding.bands)
+            yield pa.table({"high": hashes, "low": bands, "document": documents})
 
 
 @kernel
