@@ -24,7 +24,7 @@ def offsets_of(groups: NDArray[Any], count: int) -> Offsets:
 
 def run_starts(*columns: NDArray[Any]) -> NDArray[np.bool_]:
     """Which rows differ from the one before."""
-    starts = np.arange(len(columns[0])) == 0
+    starts: NDArray[np.bool_] = np.arange(len(columns[0])) == 0
     for column in columns:
         starts[1:] |= column[1:] != column[:-1]
     return starts

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from corpusmill.contamination.arrays import run_starts
 from corpusmill.contamination.gatherings import find_gatherings, reach
 from corpusmill.contamination.probes import Probes
 from corpusmill.contamination.sentences import split_sentences
@@ -50,8 +51,11 @@ def find_candidates(
     firsts, lasts, shared, overlap = _best_passages(terms, bounds, parts.rows, weights, probes, chosen, anchors)
 
     lengths = np.diff(probes.offsets)[chosen]
-    near = is_hinted | ((2 * (bounds[lasts + 1] - bounds[firsts]) >= lengths) & (overlap >= _LEAST_OVERLAP))
-    chosen, firsts, lasts, is_hinted = (column[near] for column in (chosen, firsts, lasts, is_hinted))
+    is_near = (2 * (bounds[lasts + 1] - bounds[firsts]) >= lengths) & (overlap >= _LEAST_OVERLAP)
+    near = np.flatnonzero(is_hinted | is_near)
+    near = near[np.lexsort((~is_hinted[near], lasts[near], firsts[near], chosen[near]))]
+    near = near[run_starts(chosen[near], firsts[near], lasts[near])]  # Each sentence of a passage leads to it.
+    chosen, firsts, lasts, is_hinted = chosen[near], firsts[near], lasts[near], is_hinted[near]
     passages = parts.passages(firsts, lasts)
     compared = _compare(terms, bounds[firsts], bounds[lasts + 1], vocabulary.is_number, probes, chosen)
     in_order, numbers, missing, extra = compared.T

@@ -62,8 +62,9 @@ def _search_batch(index: Index, texts: pa.Array) -> tuple[Copies, Offsets]:
     hashed, starts, ends = located_units(texts)
     places, grams = find_grams(index.grams, hashed)
     hits, postings = index.postings_of(grams)
-    places, lengths = places[hits], index.grams.lengths[grams[hits]]
-    rows, forms = np.searchsorted(hashed.offsets, places, "right") - 1, index.forms.posted_forms[postings]
+    places, lengths = places[hits], index.grams.lengths[grams[hits]].astype(np.int64)
+    rows = np.searchsorted(hashed.offsets, places, "right") - 1
+    forms = index.forms.posted_forms[postings].astype(np.int64)
     inside = _inside_sentence(texts, hashed, starts, ends, rows, places, places + lengths)
     order = np.flatnonzero(~(inside & index.forms.is_short[forms]))
     order = order[np.lexsort((places[order], index.forms.items[forms[order]], rows[order]))]

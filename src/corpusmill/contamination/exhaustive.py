@@ -18,6 +18,7 @@ from corpusmill.text.spans import Spans, lines, span_texts
 _FEWEST_UNITS = 8  # A heading is near every question on its topic.
 _MOST_UNITS = 120  # about as much as a model reads
 _PASSAGES_AT_ONCE = 512
+_AS_NEAR = 0.03  # A passage counts for its nearest item, and for any that is all but as near.
 
 
 def embed_probes(job: Job[None], out: Path) -> None:
@@ -34,15 +35,17 @@ def compare_all(job: Job[tuple[str, ...] | None], out: Path) -> dict[str, int]:
         parts.append(found._replace(rows=rows[found.rows]))
     passages = Spans(*map(np.concatenate, zip(*parts, strict=True)))
     quoted = span_texts(texts, passages)
-    nearest, scores = np.zeros(len(quoted), np.int64), np.zeros(len(quoted))
+    pairs, cosines = [np.empty((0, 2), np.int64)], [np.empty(0)]
     for start in range(0, len(quoted), _PASSAGES_AT_ONCE):
-        chunk = slice(start, start + _PASSAGES_AT_ONCE)
-        cosines = as_scores(embedder(job, EXHAUSTIVE).embed(quoted[chunk].to_pylist()) @ vectors.T)
-        nearest[chunk], scores[chunk] = cosines.argmax(axis=1), cosines.max(axis=1)
-    matches = Matches(passages, read_column(job.path("probes"), "item").to_numpy()[nearest], scores)
+        block = embedder(job, EXHAUSTIVE).embed(quoted[start : start + _PASSAGES_AT_ONCE].to_pylist()) @ vectors.T
+        is_nearest = block >= block.max(axis=1, keepdims=True) - _AS_NEAR
+        pairs.append(np.argwhere(is_nearest) + np.array([start, 0]))
+        cosines.append(as_scores(block[is_nearest]))
+    (chosen, probes), scores = np.concatenate(pairs).T, np.concatenate(cosines)
+    matches = Matches(passages.take(chosen), read_column(job.path("probes"), "item").to_numpy()[probes], scores)
     write_scores(job, out, searched, matches, {cosine_column(EXHAUSTIVE): np.ones(len(scores), np.bool_)})
     write_evidence(out, texts, matches, "cosine", model=pa.repeat(EXHAUSTIVE, len(scores)))
-    return {"passages_embedded_exhaustively": len(scores)}
+    return {"passages_embedded_exhaustively": len(quoted)}
 
 
 def _passages(texts: pa.Array) -> Spans:

@@ -35,7 +35,7 @@ def distinct_grams(units: Hashes, starts: Offsets, lengths: Offsets, key_lengths
 
     def hashes(sizes: Offsets) -> Hashes:
         found = np.empty(len(starts), np.uint64)
-        for size in np.flatnonzero(np.bincount(sizes)):
+        for size in np.flatnonzero(np.bincount(sizes)).tolist():
             found[sizes == size] = ngrams(stream, size).hashes[starts[sizes == size]]
         return found
 

@@ -40,9 +40,10 @@ def build_index(job: Job[Indexing], out: Path) -> None:
 
     shared = _items_with(grams, texts, lengths[: len(texts)] < 2 * n[: len(texts)]) >= settings.stock_items
     known = _occurrences(grams, job.paths("background")) >= settings.stock_occurrences
-    bytes_before = utf8(forms).offsets[owners]
-    quoted = _within_quotations(forms, bytes_before + starts[places], bytes_before + ends[places + sizes - 1])
-    # An item that is nothing but a quotation has only that to be known by.
+    spans = Spans(owners, starts[places].astype(np.int64), ends[places + sizes - 1].astype(np.int64))
+    quoted = _within_quotations(forms, spans)
+    # Where the words around the quotation are stock, or there are none, the quotation is the item.
+    quoted &= (_forms_with_same_frame(forms) < settings.stock_items)[owners]
     quoted &= np.bincount(owners[~quoted & ~shared[numbers]], minlength=len(forms))[owners] > 0
     borrowed = quoted | known[numbers]
 
@@ -57,8 +58,7 @@ def build_index(job: Job[Indexing], out: Path) -> None:
 
     # A template or a quotation would decide an item's embedding. A phrase such as "which of these" would not.
     in_template = _in_long_runs(shared[numbers], owners, sizes // 2)
-    stock = np.flatnonzero((borrowed | in_template) & (owners < len(questions)))
-    own_words = cut(questions, Spans(owners[stock], starts[places[stock]], ends[places[stock] + sizes[stock] - 1]))
+    own_words = cut(questions, spans.take((borrowed | in_template) & (owners < len(questions))))
     write_table(out / "own_words.parquet", {"text": own_words})
     generic = len(texts) - len(np.unique(items[form_sizes > 0]))
     summary = f"Indexed {len(texts):,} items; {generic:,} are too short or too generic to identify."
@@ -105,17 +105,23 @@ def _occurrences(grams: Grams, shards: Iterable[Path]) -> Offsets:
     return counts
 
 
-def _within_quotations(forms: pa.Array, starts: Offsets, ends: Offsets) -> Mask:
+def _within_quotations(forms: pa.Array, spans: Spans) -> Mask:
     """Quoted words are someone else's, and a document that has only those is the source, not a copy."""
-    bounds = [(0, 0)]
-    for text, offset in zip(forms.to_pylist(), utf8(forms).offsets.tolist(), strict=False):
+    bounds, offsets = [(0, 0)], utf8(forms).offsets
+    for text, offset in zip(forms.to_pylist(), offsets.tolist(), strict=False):
         seen = 0
         for found in _QUOTATION.finditer(text):
             start = offset + len(text[seen : found.start()].encode())
             offset, seen = start + len(found[0].encode()), found.end()
             bounds.append((start, offset))
     opens, closes = np.array(bounds).T
+    starts, ends = offsets[spans.rows] + spans.starts, offsets[spans.rows] + spans.ends
     return np.asarray(ends <= closes[np.searchsorted(opens, starts, "right") - 1])
+
+
+def _forms_with_same_frame(forms: pa.Array) -> Offsets:
+    frames = pc.dictionary_encode([_QUOTATION.sub("", text) for text in forms.to_pylist()]).indices.to_numpy()
+    return np.asarray(np.bincount(frames)[frames])
 
 
 def _in_long_runs(chosen: Mask, owners: Offsets, fewest: Offsets) -> Mask:

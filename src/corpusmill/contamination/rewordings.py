@@ -18,7 +18,6 @@ from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import Mask, as_mask, in_languages, read_table, read_text
 from corpusmill.text.spans import Spans, span_texts
 
-
 _PAIRS_AT_ONCE = 4096
 
 

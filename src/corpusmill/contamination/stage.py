@@ -12,7 +12,7 @@ from corpusmill.contract.graph import Corpus, Graph
 from corpusmill.contract.languages import ByLanguage, Language
 from corpusmill.contract.rules import Bounds, Cut, Rule
 from corpusmill.contract.settings import FileSet, Name, OneOrMore, Section
-from corpusmill.contract.stage import Files, Input, Output, Stage, Step
+from corpusmill.contract.stage import Files, Input, Inputs, Output, Stage, Step
 
 COVERAGE = "contamination"
 EXHAUSTIVE = "exhaustive"
@@ -170,7 +170,12 @@ def declare(settings: ContaminationSettings, corpus: Corpus, graph: Graph) -> Co
         hub_names = {key: None if f"model.{key}" in folders else name for key, name in semantic.all_models.items()}
         questions = {"items": items, "own_words": Output("fit_contamination", "own_words")}
         fit.append(Step("fit_contamination.probes", f"{_WORK}.probes:build_probes", 1, shared=questions))
-        probed = {"items": items, "probes": fit[-1].output("probes"), "words": fit[-1].output("words"), **folders}
+        probed: Inputs = {
+            "items": items,
+            "probes": fit[-1].output("probes"),
+            "words": fit[-1].output("words"),
+            **folders,
+        }
         fit.append(Step("fit_contamination.models", f"{_WORK}.embedding:pin_models", 1, hub_names, shared=probed))
         probed = {**probed, "models": fit[-1].output("models")}
         grey = {**shard, "copies": copies.output("spans")}
@@ -187,7 +192,7 @@ def declare(settings: ContaminationSettings, corpus: Corpus, graph: Graph) -> Co
     graph.add(Stage("fit_contamination", "Indexes the benchmarks' items.", fit))
 
     steps = list({step.name: step for step in scorers.values()}.values())
-    found = {"matches": [step.output("matches") for step in steps], "grams": copies.output("grams")}
+    found: Inputs = {"matches": [step.output("matches") for step in steps], "grams": copies.output("grams")}
     inputs = {**shared, **found, "records": corpus.records}
     report = Step("contamination.report", f"{_WORK}.report:report", 1, settings.thresholds, shared=inputs)
     graph.add(Stage("contamination", "Looks for copies and rewordings of the benchmarks' items.", [*steps, report]))
@@ -199,7 +204,7 @@ def declare(settings: ContaminationSettings, corpus: Corpus, graph: Graph) -> Co
 def declare_measurement(settings: ContaminationSettings, corpus: Corpus, graph: Graph) -> Corpus:
     """What is left for `gate_corpus`, once every stage that drops or cuts has had its turn."""
     scores = [output for output in corpus.scores if output.step.partition(".")[0] == COVERAGE]
-    inputs = {"scores": scores, "verdicts": corpus.verdicts}
+    inputs: Inputs = {"scores": scores, "verdicts": corpus.verdicts}
     recheck = {**corpus.current_text, "index": Output("fit_contamination", "index")} if settings.action == "cut" else {}
     work = f"{_WORK}.remaining:measure"
     step = Step("contamination.remaining", work, 1, settings.thresholds, shared={**inputs, **recheck})
