@@ -9,6 +9,7 @@ import pytest
 
 from corpusmill.contract.stage import Job, Output
 from corpusmill.errors import GateFailed, InputError
+from corpusmill.gates import documents
 from corpusmill.gates.checks import check
 from corpusmill.gates.stage import Checking, GateSettings, corpus_suite
 from corpusmill.gates.suites import load_suite
@@ -258,6 +259,16 @@ def test_a_users_suite_checks_measurements_documents_and_their_fields(project):
     assert "d2 data/a.jsonl:3 unknown" in message
     assert "url values_to_match_regex missing" in message
     assert "table_row_count_to_be_between 3 ≤ 2" in message
+
+
+def test_a_large_release_is_sampled_for_a_users_suite_shard_by_shard(project, monkeypatch):
+    monkeypatch.setattr(documents, "MAX_DOCUMENTS", 150)
+    project.write("data/a.jsonl", prose(400))
+    gates = write_suite(project, ("table_row_count_to_be_between", {"min_value": 75, "max_value": 150}))
+    project.run(gated=True, gates=gates)
+    project.write("data/b.jsonl", prose(20, seed=1))
+    jobs = project.run(gated=True, gates=gates).stage("gate_corpus").steps["gate_corpus.documents"]
+    assert [job.reused for job in jobs] == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def check(job: Job[Checking], out: Path) -> None:
         measured = [expectation for expectation in own if expectation["kwargs"].get("column") in measurements]
         checks += check_measurements(measured, observations)
         others = [expectation for expectation in own if expectation not in measured]
-        checks += check_documents(others, job.path("documents"), measurements, blob.name)
+        checks += check_documents(others, job.paths("documents"), measurements, blob.name)
     verdict = Verdict(gate=job.settings.gate, checks=checks, measurements=measurements)
     (out / "verdict.json").write_text(verdict.model_dump_json(), encoding="utf-8")
     (out / "report.json").write_text(json.dumps({"summary": _summary(checks)}))

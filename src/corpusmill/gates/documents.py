@@ -1,11 +1,12 @@
 """The documents that a user's own suite is run on: all of the release, or a sample that fits in memory."""
 
+import json
 from pathlib import Path
 
 import pyarrow as pa
 
 from corpusmill.contract.stage import Job
-from corpusmill.contract.tables import apply_cuts, read_column, read_table, write_table
+from corpusmill.contract.tables import read_column, read_table, read_text, write_table
 from corpusmill.contract.verdicts import read_kept
 from corpusmill.gates.verdict import Observations
 from corpusmill.text.hashing import content_hashes, draws
@@ -14,15 +15,18 @@ MAX_DOCUMENTS = 200_000
 MAX_BYTES = 200_000_000
 
 
-def sample_documents(job: Job[None], out: Path) -> None:
+def choose_share(job: Job[None], out: Path) -> None:
+    """It halves, so that it seldom changes as the corpus grows, and the shards' samples are reused."""
     measured = Observations.model_validate_json(job.path("observations").read_bytes()).measurements
-    share = min(MAX_DOCUMENTS / (measured["documents"] or 1), MAX_BYTES / (measured["bytes"] or 1))
-    texts, cuts, languages = job.paths("text"), job.paths("cuts"), job.paths("language")
-    parts = []
-    for shard, (path, verdicts) in enumerate(zip(job.paths("records"), job.paths("verdicts"), strict=True)):
-        records = read_table(path)
-        text = apply_cuts(read_column(texts[shard], "text"), cuts[shard :: len(texts)])
-        language = read_column(languages[shard], "language") if languages else pa.nulls(len(text), pa.string())
-        chosen = read_kept(verdicts) & (draws(content_hashes(records["uid"])[:, 0], "suite") < share)
-        parts.append(records.append_column("text", text).append_column("language", language).filter(chosen))
-    write_table(out / "documents.parquet", pa.concat_tables(parts))
+    share = 1.0
+    while share * (measured["documents"] or 0) > MAX_DOCUMENTS or share * (measured["bytes"] or 0) > MAX_BYTES:
+        share /= 2
+    (out / "share.json").write_text(json.dumps(share))
+
+
+def sample_documents(job: Job[None], out: Path) -> None:
+    records, text = read_table(job.path("records")), read_text(job)
+    language = read_column(job.path("language"), "language") if job.paths("language") else pa.nulls(len(text))
+    drawn = draws(content_hashes(records["uid"])[:, 0], "suite") < json.loads(job.path("share").read_bytes())
+    documents = records.append_column("text", text).append_column("language", language.cast(pa.string()))
+    write_table(out / "documents.parquet", documents.filter(read_kept(job.path("verdicts")) & drawn))

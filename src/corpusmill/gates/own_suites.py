@@ -29,9 +29,9 @@ def read_suite(blob: Blob) -> list[Expectation]:
 
 
 def check_documents(
-    suite: Sequence[Expectation], path: Path, measurements: Mapping[str, float | None], file: str
+    suite: Sequence[Expectation], paths: Sequence[Path], measurements: Mapping[str, float | None], file: str
 ) -> list[Check]:
-    documents = read_table(path)
+    documents = pa.concat_tables(map(read_table, paths))
     if not suite or not len(documents):  # The built-in suite fails an empty release.
         return []
     frame = documents.to_pandas()

@@ -108,8 +108,9 @@ def declare_corpus_gate(settings: GateSettings, corpus: Corpus, graph: Graph) ->
     inputs: Inputs = {"observations": observations, "measurements": corpus.measurements}
     if settings.suites:
         tables = {"records": corpus.records, "language": corpus.language, "verdicts": corpus.verdicts}
-        shared = {**corpus.current_text, **tables, "observations": observations}
-        steps.append(Step("gate_corpus.documents", f"{_WORK}.documents:sample_documents", 1, shared=shared))
+        share = Step("gate_corpus.share", f"{_WORK}.documents:choose_share", 1, shared={"observations": observations})
+        per_shard, shared = {**corpus.current_text, **tables}, {"share": share.output("share")}
+        steps += share, Step("gate_corpus.documents", f"{_WORK}.documents:sample_documents", 2, None, per_shard, shared)
         suites = [Files(path, "gates.suites") for path in settings.suites]
         inputs = {**inputs, "suites": suites, "documents": steps[-1].output("documents")}
     check = _check("gate_corpus", corpus_suite(settings, cleaned=corpus.text != corpus.raw_text), inputs)
