@@ -11,7 +11,7 @@ from corpusmill.operators import AblateOperator, PromoteOperator
 from corpusmill.recipe import Recipe
 
 # Numbers and switches alone: whoever may trigger a DAG must not point it at other files.
-_CHANGE = r"(raw|[a-z_][\w.-]*=(false|[\d.]+))"
+_CHANGE = r"(raw|[a-z_][\w.-]*=(false|\d*\.?\d+))"
 _VARIANT = rf"^([\w-]+: +)?{_CHANGE}( +{_CHANGE})*$"
 
 

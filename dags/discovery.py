@@ -13,7 +13,7 @@ from corpusmill.dags.companions import companion_dags
 from corpusmill.dags.factory import recipe_dag
 from corpusmill.errors import InputError
 from corpusmill.recipe import RECIPES_VARIABLE, find_recipes, load_recipe
-from corpusmill.text.display import visible
+from corpusmill.text.display import shortened, visible
 
 
 def configured_recipes() -> list[Path]:
@@ -54,9 +54,9 @@ def _broken_dag(dag_id: str, file: Path, problem: Exception) -> DAG:
     """It fails daily, since a refresh that silently stopped would go unnoticed."""
     message = visible(str(problem), keep_lines=True)
     doc = "### This recipe is broken\n\n" + textwrap.indent(f"{file}\n\n{message}", "    ")
-    with DAG(
-        dag_id, schedule="@daily", description=f"Broken: {message}"[:500], doc_md=doc, tags={"corpusmill", "broken"}
-    ) as dag:
+    # The name is all that the list of DAGs shows.
+    name = shortened(f"{dag_id} is broken: {message}".partition("\n")[0], 200)
+    with DAG(dag_id, dag_display_name=name, schedule="@daily", doc_md=doc, tags={"corpusmill", "broken"}) as dag:
 
         @task(doc_md=doc)
         def recipe_is_broken() -> None:

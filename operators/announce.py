@@ -29,7 +29,7 @@ class _Announcer(CorpusmillOperator):
         latest = versions.latest()
         if latest is None:
             raise AirflowSkipException("There is no release yet.")
-        news = {
+        news: dict[str, Any] = {
             "release": latest.name,
             "path": versions.location(latest.name),
             "created": latest.created.isoformat(),

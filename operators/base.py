@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -26,7 +26,7 @@ _SECONDS_BETWEEN_PROGRESS = 10
 class CorpusmillOperator(BaseOperator):
     """`connection` is the id of the Airflow connection with the credentials for S3."""
 
-    operator_extra_links = (ReportLink(),)
+    operator_extra_links: Sequence[ReportLink] = (ReportLink(),)
     ui_color = "#dbeafe"
 
     def __init__(self, *, connection: str | None = None, **kwargs: Any) -> None:

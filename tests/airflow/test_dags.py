@@ -28,7 +28,7 @@ print(json.dumps({
             "undocumented": [task.task_id for task in dag.tasks if not task.doc_md],
             "params": {key: dag.params.get_param(key).serialize() for key in dag.params},
             "timetable": type(dag.timetable).__name__,
-            "doc": dag.doc_md,
+            "shown_as": dag.dag_display_name,
         }
         for name, dag in bag.dags.items()
     },
@@ -93,8 +93,8 @@ def parsed(tmp_path_factory):
 def test_a_broken_recipe_shows_its_error_and_leaves_the_others_alone(parsed):
     assert parsed["errors"] == {}
     assert set(parsed["dags"]) == {"both", "both_promote", "demo", "demo_promote", "demo_ablate", "demo_broken", "typo"}
-    assert "Did you mean 'near_dedup'?" in parsed["dags"]["typo"]["doc"]
-    assert "demo.yaml already makes a DAG named demo" in parsed["dags"]["demo_broken"]["doc"]
+    assert "Did you mean 'near_dedup'?" in parsed["dags"]["typo"]["shown_as"]
+    assert "demo.yaml already makes a DAG named demo" in parsed["dags"]["demo_broken"]["shown_as"]
     assert parsed["dags"]["both"]["timetable"] == "AssetOrTimeSchedule"
 
 
@@ -107,7 +107,7 @@ def test_parsing_imports_nothing_heavy(parsed):
 def test_scorers_run_side_by_side_between_the_gates(parsed):
     demo = parsed["dags"]["demo"]
     assert demo["upstream"]["clean"] == ["gate_input"]
-    assert demo["upstream"]["select"] == ["heuristics", "perplexity", "quality"]
+    assert demo["upstream"]["select"] == ["contamination", "dsir", "heuristics", "perplexity", "quality", "toxicity"]
     assert demo["upstream"]["release"] == ["gate_corpus"]
     assert demo["undocumented"] == []
 
@@ -116,4 +116,5 @@ def test_the_form_has_the_recipes_thresholds_typed_and_described(parsed):
     params = parsed["dags"]["demo"]["params"]
     assert (params["perplexity_keep_fraction"]["value"], params["near_dedup_threshold"]["value"]) == (0.99, 0.8)
     assert params["quality_min_score"]["schema"].items() >= {"type": "number", "minimum": 0, "maximum": 1}.items()
+    assert params["gates_limits_html"]["value"] == 0.1
     assert all(param["description"] for param in params.values())

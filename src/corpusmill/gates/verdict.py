@@ -1,5 +1,6 @@
 """What a gate found, and how a failure reads in the log."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -80,7 +81,7 @@ def describe_failure(
     blocks = [check_table(failures, latest, measured_in_latest)]
     for check in failures:
         remark = visible(f"{check.evidence.note} {check.advice}".strip())
-        parts = [part for part in (example_lines(check.evidence.examples), [remark]) if any(part)]
+        parts = [part for part in (example_lines(check.evidence.examples), _short_lines(remark)) if any(part)]
         if parts and len(failures) > 1:
             parts[0].insert(0, f"{visible(check.name)}:")
         blocks += parts
@@ -115,6 +116,11 @@ def number(value: float | None, is_share: bool = False) -> str:
     if is_share:  # Small shares get two significant digits, so that a few hits never read as none.
         return f"{value * 100:.2g}%" if 0 < value < 0.01 else f"{value:.1%}"
     return f"{value:,.0f}" if value == int(value) or abs(value) >= 1000 else f"{value:.4g}"
+
+
+def _short_lines(remark: str) -> list[str]:
+    """Airflow's log does not wrap, so a long remark gets a line for each sentence."""
+    return re.split(r"(?<=\.) (?=[A-Z])", remark) if len(remark) > 120 else [remark]
 
 
 def _consequence(gate: str, enforced: bool, published: Sequence[str], latest: str | None) -> str:

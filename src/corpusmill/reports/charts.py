@@ -19,7 +19,7 @@ from corpusmill.errors import InputError
 _COLOURS = ("#2563eb", "#f59e0b", "#16a34a", "#9333ea", "#0891b2", "#64748b")
 _MARK_COLOUR = "#dc2626"
 _DRAWING = threading.Lock()  # The style is global, and the API server draws in threads.
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # The browser draws the text, so Chinese needs no font here.
     "svg.hashsalt": "corpusmill",
     "text.parse_math": False,
