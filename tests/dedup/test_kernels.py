@@ -5,14 +5,18 @@ import pytest
 from datasketch import MinHash
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 from corpusmill.dedup.batches import batches
+from corpusmill.dedup.near import components
 from corpusmill.dedup.near.banding import Banding
 from corpusmill.dedup.near.minhash import signatures
 from corpusmill.dedup.near.sets import jaccard, shingle_sets, similarity_bound
 from corpusmill.dedup.near.shingles import shingles
 from corpusmill.dedup.near.stage import Shingling, Signing
+from corpusmill.dedup.sections import divide, read_section, write_sections
 from corpusmill.dedup.spans.murmur import span_hashes
+from corpusmill.store.blob import Blob, Damaged
 from corpusmill.text.spans import Spans
 from tests.dedup import texts
 
@@ -58,6 +62,29 @@ def test_batches_hold_every_text_once():
     assert len(parts) > 2
     assert pa.concat_arrays(parts) == given
     assert pa.concat_arrays(list(batches(given, np.arange(1, len(given), 2)))) == given[1::2]
+
+
+@given(st.lists(st.tuples(st.integers(0, 29), st.integers(0, 29)).filter(lambda pair: pair[0] != pair[1])))
+def test_groups_of_one_are_the_connected_components(links):
+    left, right = np.array(links, np.int64).reshape(-1, 2).T.copy()
+    forest = np.zeros(30, np.int64)
+    components._join(forest, left, right)
+    components._label_groups(forest, 1)
+    _, labels = sparse.csgraph.connected_components(sparse.coo_array((np.ones(len(left)), (left, right)), (30, 30)))
+    linked = np.union1d(left, right)
+    assert np.flatnonzero(forest).tolist() == linked.tolist()
+    assert (np.equal.outer(forest[linked], forest[linked]) == np.equal.outer(labels[linked], labels[linked])).all()
+
+
+def test_a_section_comes_back_as_written_or_is_known_to_be_damaged(tmp_path):
+    path, table = tmp_path / "sections.bin", pa.table({"word": ["a", "b", None, "d"], "number": [1, 2, 3, 4]})
+    write_sections(path, divide(table, np.array([2, 0, 2, 0]), 3))
+    blob, whole = Blob.of(path), path.read_bytes()
+    assert [read_section(blob, n) for n in range(3)] == [table.take([1, 3]), table[:0], table.take([0, 2])]
+    for at in range(0, len(whole), 7):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        with pytest.raises(Damaged):
+            [read_section(blob, n) for n in range(3)]
 
 
 def test_bands_are_derived_for_recall():

@@ -59,7 +59,7 @@ class Exchange:
             "against_records": self.reference.records,
             "verdicts": self.corpus.verdicts,
         }
-        return self.step(f"{stage}.keys", "keys:deal_hashes", 1, None, "by_shard_group", inputs)
+        return self.step(f"{stage}.keys", "keys:deal_hashes", 2, None, "by_shard_group", inputs)
 
     def drop_duplicates(self, dropping: Dropping, match: Step) -> Step:
         inputs = {"matches": match.output("matches"), "verdicts": self.corpus.verdicts}

@@ -20,7 +20,7 @@ def declare(settings: ExactDedupSettings, corpus: Corpus, graph: Graph) -> Corpu
     exchange = Exchange(corpus, reference, hashes.output("hashes"), outputs(twin, "hashes"))
     deal = exchange.deal_hashes("exact_dedup")
     dealt = {"keys": deal.output("keys"), "names": deal.output("names")}
-    match = exchange.step("exact_dedup.match", "exact.documents:match_documents", 2, rate, "by_hash", dealt)
+    match = exchange.step("exact_dedup.match", "exact.documents:match_documents", 3, rate, "by_hash", dealt)
     decide = exchange.drop_duplicates(Dropping("exact_dedup", "exact_duplicate", 1.0, reference.label), match)
     filtering = Filtering("documents", rate, reference.label)
     report = exchange.report("exact_dedup", "report:report_repeats", filtering, [match])

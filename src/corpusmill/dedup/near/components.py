@@ -54,7 +54,7 @@ def group_links(job: Job[int], out: Path) -> None:
 
 def read_links(job: Job[Any]) -> Iterator[NDArray[np.void]]:
     for blob in job.inputs["links"]:
-        with blob.open() as file:
+        with blob.path.open("rb") as file:
             while chunk := file.read(_CHUNK * LINK.itemsize):
                 yield np.frombuffer(chunk, LINK)
 

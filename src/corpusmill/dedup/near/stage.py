@@ -90,19 +90,19 @@ def declare(settings: NearDedupSettings, corpus: Corpus, graph: Graph) -> Corpus
         "against_signatures": exchange.against_files,
         "verdicts": corpus.verdicts,
     }
-    band = exchange.step("near_dedup.bands", "near.buckets:deal_bands", 2, matching.banding, "by_shard_group", signed)
+    band = exchange.step("near_dedup.bands", "near.buckets:deal_bands", 3, matching.banding, "by_shard_group", signed)
     keys = {"keys": band.output("keys")}
     link = exchange.step("near_dedup.buckets", "near.buckets:link_buckets", 2, None, "by_hash", keys)
     links, length = {"links": link.output("links")}, signing.permutations
     group = exchange.step("near_dedup.components", "near.components:group_links", 2, length, "with_sizes", links)
 
     ours = {**corpus.current_text, "records": corpus.records, "candidates": group.output("candidates")}
-    gather = Step("near_dedup.shingles", f"{WORK}.near.sets:gather_sets", 2, signing.shingling, per_shard=ours)
+    gather = Step("near_dedup.shingles", f"{WORK}.near.sets:gather_sets", 3, signing.shingling, per_shard=ours)
     theirs = {"text": reference.text, "against_records": reference.records}
     gather_twin = reference.twin(gather, {**theirs, "candidates": group.output("against_candidates")})
     sets = outputs([*gather_twin, gather], "sets")
     grouped: Inputs = {"members": group.output("members"), "links": group.output("links"), "sets": sets}
-    match = exchange.step("near_dedup.match", "near.greedy:match_group", 2, matching, "by_component_group", grouped)
+    match = exchange.step("near_dedup.match", "near.greedy:match_group", 3, matching, "by_component_group", grouped)
     dropping = Dropping("near_dedup", "near_duplicate", settings.threshold, reference.label)
     decide = exchange.drop_duplicates(dropping, match)
     report = exchange.report("near_dedup", "near.report:report_search", matching, [link, match])

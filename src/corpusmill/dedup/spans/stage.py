@@ -53,7 +53,7 @@ def declare(settings: SpanDedupSettings, corpus: Corpus, graph: Graph) -> Corpus
     exchange = Exchange(corpus, reference, hashes.output("hashes"), outputs(twin, "hashes"))
     deal = exchange.deal_hashes("span_dedup")
     dealt, finding = {"keys": deal.output("keys"), "names": deal.output("names")}, Finding(settings.keep, rate)
-    match = exchange.step("span_dedup.match", "spans.cuts:match_passages", 2, finding, "by_hash", dealt)
+    match = exchange.step("span_dedup.match", "spans.cuts:match_passages", 3, finding, "by_hash", dealt)
     dropping = Dropping("span_dedup", "too_short_after_cuts", settings.min_bytes, reference.label)
     cutting = Cutting(f"repeated_{settings.unit}", dropping)
     found = {"matches": match.output("matches"), "places": hashes.output("places"), "verdicts": corpus.verdicts}
