@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 from corpusmill.contract.settings import FileSet
 from corpusmill.contract.stage import Job, Output
-from corpusmill.errors import InputError
+from corpusmill.errors import InputError, PassingFault
 from corpusmill.pipeline.engine import run_stage
 from corpusmill.pipeline.run import Run
 from corpusmill.pipeline.workers import Workers
@@ -26,9 +26,8 @@ from corpusmill.sources import stage, uids
 from corpusmill.sources.ingest import ingest
 from corpusmill.sources.stage import Reading, read_examples, split_by_file
 from corpusmill.store.blob import Blob
-from corpusmill.store.external import find_files, match_files
+from corpusmill.store.external import find_files, match_local
 from tests.sources.reading import outcomes
-
 
 TEXTS = ["The wheel turns.", "水车转动。"]
 LINES = [json.dumps({"text": text}).encode() + b"\n" for text in TEXTS]
@@ -222,7 +221,7 @@ def test_many_small_files_are_bundled_and_a_new_one_redoes_one_bundle(project, m
 def test_a_file_that_changes_under_the_reader_is_not_cached(project):
     path = project.write("data/a.jsonl", ["old"])
     run = Run.start(project.recipe())
-    with pytest.raises(InputError, match=r"a\.jsonl changed while"):
+    with pytest.raises(PassingFault, match=r"a\.jsonl changed while"):
         run_stage(run, "ingest", Workers(0), progress=lambda *_: path.write_text('{"text": "new"}'))
     project.write("data/a.jsonl", ["old"])
     assert project.run().texts == ["old"]
@@ -231,8 +230,8 @@ def test_a_file_that_changes_under_the_reader_is_not_cached(project):
 def test_a_glob_does_not_reach_into_the_store(project):
     project.write("data/a.json", ["text"])
     project.run()
-    assert list(match_files("**/*.json", project.folder)) == ["data/a.json"]
-    assert match_files("store/releases/**/*.parquet", project.folder)
+    assert list(match_local("**/*.json", project.folder)) == ["data/a.json"]
+    assert match_local("store/releases/**/*.parquet", project.folder)
 
 
 def test_an_unknown_kind_of_file_is_named(read):
