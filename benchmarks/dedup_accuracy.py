@@ -1,4 +1,4 @@
-"""near_dedup against brute force on edited copies of real documents, and on bibliographic records with known copies."""
+"""near_dedup against brute force on edited copies of real documents, on a templated site, and on citations."""
 
 import random
 import tempfile
@@ -108,6 +108,26 @@ def citation_scores(find_keepers):
     return [f"{right / total:.1%}" for right, *others in totals for total in others]
 
 
+def templated(count):
+    """Pages with 37 shingles of 47 in common, which is a Jaccard similarity of 0.65."""
+    template = " ".join(f"word{k}" for k in range(41))
+    return [f"{template} {' '.join(f'{i}x{k}' for k in range(10))}" for i in range(count)]
+
+
+def template_row(count):
+    """With 2,000 copies at similarity 0.81, which stand far from their originals, where the cap hurts most."""
+    pages = templated(count)
+    copies = [
+        f"{page.rsplit(' ', 5)[0]} {' '.join(f'{i}y{k}' for k in range(5))}" for i, page in enumerate(pages[:2000])
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        write_jsonl(Path(folder, "data", "part.jsonl"), [{"text": text} for text in pages + copies])
+        result = run_recipe(Path(folder), "near_dedup", near_dedup={}).result("near_dedup")
+    search, caught = result.reports["near_dedup.report"], result.counts["dropped:near_duplicate"] / len(copies)
+    pairs = search["candidate_pairs"] / result.counts["documents_in"]
+    return [f"{count:,}", result.cpu_seconds, pairs, f"{search['capped_documents']:,}", f"{caught:.1%}"]
+
+
 def main():
     rows = []
     for language in ORIGINALS:
@@ -117,6 +137,9 @@ def main():
             rows.append([language, len(texts), len(pairs), tool, *(f"{x:.2%}" for x in score(pairs, set(keepers)))])
     header = ["Language", "Documents", "Pairs at 0.8", "Tool", "Pairs caught", "Dropped with no kept match"]
     print_table("Edited copies, against brute force", header, rows)
+
+    header = ["Pages", "CPU seconds", "Candidate pairs a document", "Cap hit", "Copies at 0.81 caught"]
+    print_table("Pages from one template", header, [template_row(count) for count in (25_000, 100_000)])
 
     rows = []
     for t in (0.8, 0.5):

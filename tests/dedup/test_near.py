@@ -3,6 +3,7 @@ import random
 import pytest
 
 from benchmarks import dedup_accuracy
+from benchmarks.dedup_accuracy import templated
 from corpusmill.contract.tables import read_column
 from corpusmill.dedup.near import minhash, nearest
 from corpusmill.dedup.near.stage import SIGNATURES
@@ -16,12 +17,6 @@ both_languages = pytest.mark.parametrize("language", ["en", "zh"])
 def run(project, texts, **settings):
     project.write("data/a.jsonl", texts)
     return project.run(near_dedup=settings)
-
-
-def templated(count):
-    """Pages with 37 shingles of 47 in common: a Jaccard similarity of 0.65."""
-    template = page("template", 41)
-    return [f"{template} {' '.join(f'{i}x{k}' for k in range(10))}" for i in range(count)]
 
 
 @both_languages
