@@ -19,8 +19,10 @@ RECIPE = {
     "exact_dedup": {},
     "near_dedup": {},
     "tokenize": {"fit": {"vocab_size": 1024, "sample_megabytes": 4}},
-    "train": {"preset": "tiny", "tokens": 750_000},
+    "train": {"preset": "tiny", "tokens": 1_600_000},
 }
+# The pages are in several languages and the held-out text in one, so the second shows how much that alone explains.
+VARIANTS = ["raw", "'raw English:' clean=false heuristics=false exact_dedup=false near_dedup=false"]
 
 
 def main(folder):
@@ -28,7 +30,7 @@ def main(folder):
     held_out = write_jsonl(folder / "enwiki.jsonl", read_set("enwiki")[::4])
     language = {"model": str(language_model()), "keep": ["en"]}
     (folder / "web.yaml").write_text(json.dumps(RECIPE | {"language": language}))
-    ablate(folder / "web.yaml", held_out=[str(held_out)], out=folder / "ablation.svg", workers=1)
+    ablate(folder / "web.yaml", VARIANTS, held_out=[str(held_out)], out=folder / "ablation.svg", workers=1)
 
 
 if __name__ == "__main__":

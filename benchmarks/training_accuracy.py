@@ -17,6 +17,7 @@ from benchmarks.harness import print_table, run_recipe, write_jsonl
 from corpusmill.contract.stage import Output
 from corpusmill.filters.perplexity.arpa import write_arpa
 from corpusmill.filters.perplexity.kneser_ney import estimate, number_words
+from corpusmill.reports import charts
 from corpusmill.tokens.stream import Stream
 from corpusmill.training.data import Tokens
 from corpusmill.training.evaluation import bits_per_byte, mean_loss
@@ -24,17 +25,18 @@ from corpusmill.training.model import GPT
 
 TRAIN = {
     "preset": "small",
-    "tokens": 1_100_000,
+    "epochs": 1,
     "context": 128,
     "batch_size": 8,
     "learning_rate": 1e-3,
-    "validation_tokens": 65_536,
+    "validation_tokens": 32_768,
+    "threads": 1,
 }
 
 
-def documents(stream, limit=None):
+def documents(stream):
     """Each as its ids joined by spaces. KenLM's end of sentence stands for the end token."""
-    ids = stream.read(0, limit or stream.token_count)
+    ids = stream.read(0, stream.token_count)
     parts = np.split(ids, np.flatnonzero(ids == stream.vocabulary.end_id) + 1)
     return [" ".join(map(str, part[:-1].tolist())) for part in parts if len(part)]
 
@@ -56,11 +58,12 @@ def compare(packed, trained, folder):
     held_out = Tokens(validation.tokens_file, vocabulary.dtype, vocabulary.end_id, validation.token_count, text_bytes)
     model = GPT.load(trained / "config.json", trained / "model.safetensors")
     loss = mean_loss(model, held_out.spread(held_out.count, TRAIN["context"], TRAIN["batch_size"]))
-    rows = [["GPT, 6 x 256", f"{TRAIN['tokens']:,}", f"{bits_per_byte(loss, held_out):.3f}"]]
-    for order, limit in ((2, TRAIN["tokens"]), (5, TRAIN["tokens"]), (5, train.token_count)):
-        nats = kenlm_loss(documents(train, limit), documents(validation), order, vocabulary.size, folder)
-        rows.append([f"KenLM, {order}-gram", f"{limit:,}", f"{bits_per_byte(nats / held_out.count, held_out):.3f}"])
-    print_table(f"{held_out.count:,} validation tokens", ["model", "training tokens", "bits per byte"], rows)
+    rows = [["GPT, 6 x 256", f"{bits_per_byte(loss, held_out):.3f}"]]
+    for order in (2, 3, 5):
+        nats = kenlm_loss(documents(train), documents(validation), order, vocabulary.size, folder)
+        rows.append([f"KenLM, {order}-gram", f"{bits_per_byte(nats / held_out.count, held_out):.3f}"])
+    title = f"{train.token_count:,} training and {held_out.count:,} validation tokens, of {vocabulary.size:,} kinds"
+    print_table(title, ["model", "bits per byte"], rows)
 
 
 def main(folder):
@@ -69,6 +72,7 @@ def main(folder):
     run = run_recipe(folder, "train", clean={"chinese_variant": "zh-hans"}, exact_dedup={}, tokenize={}, train=TRAIN)
     report = run.result("train").reports["train"]
     (curve,) = report["charts"]
+    charts.save(curve, folder / "training-curve.svg")
     rows = zip(curve["x"], *curve["series"].values(), strict=True)
     print_table("Nats per token", ["tokens seen", *curve["series"]], rows)
     print(*report["summary"], report["sample"], sep="\n")
