@@ -9,7 +9,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from benchmarks.contamination_data import BENCHMARKS, SEMANTIC
+from benchmarks.contamination_data import BENCHMARKS, SEMANTIC, items_of
 from benchmarks.data import CACHE, read_set
 from benchmarks.harness import REPEATS, SETS, megabytes, print_table, run_peer, run_recipe, sample, write_jsonl
 from corpusmill.contamination import embedding
@@ -36,8 +36,11 @@ def main():
     rows = []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        items = write_jsonl(folder / "items.jsonl", read_set("benchmarks"))
         for language, corpus in SETS.items():
+            # Segmenting English as Chinese is slow in datatrove, and a smaller index only helps it.
+            items = write_jsonl(
+                folder / "items.jsonl", items_of("cmmlu") if language == "zh" else read_set("benchmarks")
+            )
             few, index = sample(corpus, 0.4), CACHE / f"datatrove-decont-{language}"
             arguments = index, items, write_jsonl(folder / "few.jsonl", few), PEER_LANGUAGES[language]
             theirs = megabytes(few) / run_peer("datatrove", "datatrove_contamination.py", *arguments)["seconds"]

@@ -1,7 +1,7 @@
 """What the `contamination` stage finds of items planted in real documents, and what it flags by mistake.
 
 Name the parts to run, or none for all: copies, rewordings, mistakes, chinese, translations. Settings were chosen on
-the tuning half of the items, and the measuring half had no part in that.
+the tuning half of the items.
 """
 
 import sys
@@ -21,6 +21,7 @@ from corpusmill.contract.tables import read_table
 HALVES = ("tuning", "measuring")
 REAL = ["web_main_content", "web_corpus_samples", "enwiki", "web_pages", "web_cc_wet", "web_hplt"]
 REAL += ["zhwiki", "zhwiki_passages", "langid_handbook"]
+REAL += ["zhwiki_dirty_blocks", "wikitext2", "tinyshakespeare", "neardup_citations"]  # These had no part in tuning.
 
 
 class Search:

@@ -46,7 +46,7 @@ def test_a_rewording_is_dropped_and_text_on_the_same_topic_is_not(project):
     assert 0.85 < kites["cosine"] == outcome.ledger[0]["contamination_cosine_en"] < 1
 
     lines = "\n".join(Calibration(Scores(Shards(outcome.run), "contamination_cosine_en"), Request()).lines(1))
-    assert "≤ 0.74 (the recipe's)" in lines
+    assert "≤ 0.73 (the recipe's)" in lines
     assert "Each weekend Marisol stitches" in lines
 
     stricter = search(project, documents, [KITES, BEES], semantic={"cosine_threshold": 0.999})

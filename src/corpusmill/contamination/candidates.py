@@ -21,6 +21,7 @@ Floats = NDArray[np.float64]
 
 _COST_OF_LENGTH = 0.15  # A sentence joins a passage if more than this share of its weight is the probe's.
 _LEAST_OVERLAP = 0.25
+_LEAST_SHARED = 19  # more than a two-word topic weighs
 _ASKS = r"[?？]|[:：]\s*(?:$|\n)"
 _SHORT_PROBE = 30
 # Tuned on half of the published rephrasings, against chance passages of real text.
@@ -28,7 +29,8 @@ _LIKENESS_POWER = 1.5
 _QUESTION_FACTOR = 7
 _NUMBER_FACTOR = 1.4
 _MOST_NUMBERS = 4
-_LEAST_STRENGTH = 12
+_LEAST_STRENGTH = 15
+_LEAST_STRENGTH_UNSPACED = 37  # Each character of a word counts as a term, so chance matches weigh more.
 
 
 class Candidates(NamedTuple):
@@ -51,8 +53,8 @@ def find_candidates(
     firsts, lasts, shared, overlap = _best_passages(terms, bounds, parts.rows, weights, probes, chosen, anchors)
 
     lengths = np.diff(probes.offsets)[chosen]
-    is_near = (2 * (bounds[lasts + 1] - bounds[firsts]) >= lengths) & (overlap >= _LEAST_OVERLAP)
-    near = np.flatnonzero(is_hinted | is_near)
+    is_long_enough = 2 * (bounds[lasts + 1] - bounds[firsts]) >= lengths
+    near = np.flatnonzero(is_hinted | (is_long_enough & (overlap >= _LEAST_OVERLAP) & (shared >= _LEAST_SHARED)))
     near = near[np.lexsort((~is_hinted[near], lasts[near], firsts[near], chosen[near]))]
     near = near[run_starts(chosen[near], firsts[near], lasts[near])]  # Each sentence of a passage leads to it.
     chosen, firsts, lasts, is_hinted = chosen[near], firsts[near], lasts[near], is_hinted[near]
@@ -65,7 +67,8 @@ def find_candidates(
     # An embedding hardly sees figures, and the same story with other figures is another problem.
     swapped = (missing > 0) & (extra > 0) & ((2 * numbers < missing + extra) | (lengths[near] < _SHORT_PROBE))
 
-    strong = np.flatnonzero(is_hinted | ((strength >= _LEAST_STRENGTH) & ~swapped))
+    least = np.where(probes.is_unspaced[chosen], _LEAST_STRENGTH_UNSPACED, _LEAST_STRENGTH)
+    strong = np.flatnonzero(is_hinted | ((strength >= least) & ~swapped))
     strong = strong[np.lexsort((firsts[strong], -strength[strong], chosen[strong]))]
     best = strong[_first_to_claim(chosen[strong], firsts[strong], lasts[strong], len(bounds))]
     return Candidates(*passages.take(best), chosen[best])

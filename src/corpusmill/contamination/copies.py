@@ -21,6 +21,7 @@ from corpusmill.text.units import Hashed, Positions, located_units
 
 _GAP_UNITS = 24  # Hits this near each other are one passage.
 _REST_OF_SENTENCE_BYTES = 200
+_STOPS = list(b".?!:\n")
 
 
 class Copies(NamedTuple):
@@ -91,8 +92,9 @@ def _inside_sentence(
         is_inner = (unit > hashed.offsets[rows]) & (unit < hashed.offsets[rows + 1])
         unit = np.where(is_inner, unit, places)
         at, gap = offsets[rows] + starts[unit], starts[unit] - ends[unit - 1]
-        lower_case_word = (gap == 1) & (data[at - 1] == ord(" ")) & (data[at] >= ord("a")) & (data[at] <= ord("z"))
-        return np.asarray(is_inner & ((gap == 0) | lower_case_word))
+        after_stop = np.isin(data[at[:, None] - np.minimum(gap[:, None], [1, 2, 3]).clip(0)], _STOPS).any(axis=1)
+        is_lower_case = (data[at] >= ord("a")) & (data[at] <= ord("z"))
+        return np.asarray(is_inner & ((gap == 0) | (is_lower_case & ~after_stop)))
 
     return runs_on(places) | runs_on(stops)
 

@@ -24,7 +24,7 @@ from corpusmill.text.units import located_units, units
 _FEWEST_CHARACTERS = 6
 _SHORT = 0.75  # of n. Questions of up to six words turn up in Wikipedia as parts of sentences.
 # A docstring's triple quotes open no quotation, and a quotation of several paragraphs opens again in each.
-_QUOTATION = re.compile(r'(?<![\w"])"(?=[^\s"])(?:[^"]|(?<=\n)")*(?<=[^\s"])"(?![\w"])|“[^“”]*”|「[^「」]*」')
+_QUOTATION = re.compile(r'(?<![\w"])"(?=[^\s"])(?:[^"]|(?<=\n)")*(?<=[^\s"])"(?![\w"])|“[^“”]*”|「[^「」]*」', re.ASCII)
 
 
 def build_index(job: Job[Indexing], out: Path) -> None:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from corpusmill.contamination.arrays import load_arrays, offsets_of, run_starts, save_arrays
 from corpusmill.contamination.embedding import require_extra
-from corpusmill.contamination.stage import ANCHOR_UNITS
+from corpusmill.contamination.items import is_unspaced
 from corpusmill.contamination.vocabulary import Vocabulary, build_vocabulary
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import read_column, write_table
@@ -25,6 +25,7 @@ from corpusmill.text.units import units
 
 _KEYS = 12
 _LIGHTEST_KEY = 3  # Commoner words would wake many probes in every sentence.
+_FEWEST_UNITS = 5  # Anything shorter is a heading in many documents.
 _READING_UNITS = 30
 
 
@@ -34,6 +35,7 @@ class Probes(NamedTuple):
     offsets: Offsets
     probe_terms: Offsets
     """Probe `p` reads `probe_terms[offsets[p]:offsets[p + 1]]`."""
+    is_unspaced: NDArray[np.bool_]
     total_weights: NDArray[np.float64]
     """Of its distinct terms."""
     key_offsets: Offsets
@@ -64,6 +66,7 @@ def build_probes(job: Job[None], out: Path) -> None:
         items,
         hashed.offsets,
         in_order,
+        is_unspaced(texts),
         total_weights=np.bincount(owners, weights, count).astype(np.float64),
         key_offsets=offsets_of(owners[is_key], count),
         keys=terms[is_key],
@@ -81,9 +84,9 @@ def _probe_texts(job: Job[None]) -> tuple[Offsets, pa.Array]:
     last_lines = pc.replace_substring_regex(questions, r"(?s)^.*\n", "")
     lengths, last_lengths = (np.diff(units(texts).offsets) for texts in (questions, last_lines))
     original = np.diff(units(read_column(job.path("items"), "question")).offsets)
-    whole = np.flatnonzero(lengths >= ANCHOR_UNITS)
+    whole = np.flatnonzero(lengths >= _FEWEST_UNITS)
     asking = np.flatnonzero(
-        (last_lengths >= ANCHOR_UNITS) & (last_lengths < lengths) & (original - last_lengths >= _READING_UNITS)
+        (last_lengths >= _FEWEST_UNITS) & (last_lengths < lengths) & (original - last_lengths >= _READING_UNITS)
     )
     items = np.concatenate([whole, asking])
     order = np.argsort(items, kind="stable")

@@ -23,7 +23,7 @@ ANCHOR_UNITS = 4
 _WORK = "corpusmill.contamination"
 _DEFAULT_MODELS = {"en": "sentence-transformers/all-MiniLM-L6-v2", "zh": "BAAI/bge-small-zh-v1.5"}
 _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-_CALIBRATED_COSINES = {_DEFAULT_MODELS["en"]: 0.74, _MULTILINGUAL: 0.85}
+_CALIBRATED_COSINES = {_DEFAULT_MODELS["en"]: 0.73, _MULTILINGUAL: 0.85}
 _STARTING_COSINE = 0.85
 
 Threshold = Annotated[float, Field(gt=0, le=1)]
