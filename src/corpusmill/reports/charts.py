@@ -63,6 +63,8 @@ def _drawn(chart: Mapping[str, Any], file_format: str) -> bytes:
                 axes.set(**{f"{name}scale": "log"})
                 axis.set_major_formatter("{x:,.10g}")  # The default needs TeX, which users' text must not be read as.
                 axis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.4)))
+        if chart.get("log_y") and chart.get("kind") == "bar":
+            axes.set_ylim(bottom=0.5)  # Bars are counts, and a count of 1 must show.
         _draw_marks(axes, chart.get("marks", {}))
         if len(chart["series"]) > 1:
             axes.legend(frameon=False)
@@ -92,10 +94,12 @@ def _draw_marks(axes: Axes, marks: Mapping[str, float]) -> None:
     """The labels get room of their own above the data, on the side of the line that has more of it."""
     for position in marks.values():
         axes.axvline(position, color=_MARK_COLOUR, linestyle="--", linewidth=1)
-    bottom, top = axes.get_ylim()
-    axes.set_ylim(bottom, top + 0.1 * len(marks) * (top - bottom))
+    to_axes = axes.transScale + axes.transLimits
+    axes.autoscale_view()
+    top = to_axes.inverted().transform((0, 1 + 0.1 * len(marks)))[1]
+    axes.set_ylim(top=top)
     for number, (label, position) in enumerate(marks.items()):
-        on_the_left = (axes.transScale + axes.transLimits).transform((position, top))[0] < 0.7
+        on_the_left = to_axes.transform((position, top))[0] < 0.7
         axes.annotate(
             label,
             (position, 0.95 - 0.08 * number),
