@@ -1,9 +1,11 @@
 import os
+import sys
 import uuid
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from corpusmill.cli.main import main
 from tests.servers import S3Server
 from tests.support import Project
 
@@ -18,6 +20,22 @@ settings.load_profile("seeded")
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)
+
+
+@pytest.fixture
+def cli(capfd, monkeypatch, project):
+    """Runs a command in this process, in the project's folder. Returns its stdout, or its stderr if it must fail."""
+    monkeypatch.chdir(project.folder)
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["corpusmill", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        out, err = capfd.readouterr()
+        assert ended.value.code == status, err
+        return err if status else out
+
+    return run
 
 
 @pytest.fixture(scope="session")
