@@ -127,20 +127,40 @@ def test_gc_during_a_run_takes_nothing_that_it_needs(corpus):
     assert used.isdisjoint(removed)
 
 
-def test_a_full_disk_loses_nothing(corpus):
+def on_a_small_disk(project, script):
+    """The script gets the command `corpusmill` as "$@"."""
     private = ["unshare", "--map-root-user", "--mount"]
     if not shutil.which("unshare") or subprocess.run([*private, "true"]).returncode:
         pytest.skip("it takes a mount namespace to make a small disk")
-    recipe = corpus.recipe(store="disk/store")
-    (corpus.folder / "disk").mkdir()
+    project.recipe(store="disk/store")
+    (project.folder / "disk").mkdir()
+    command = [*private, "sh", "-c", script, "sh", sys.executable, "-m", "corpusmill"]
+    return subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
+
+
+def test_gc_makes_room_on_a_disk_too_full_for_another_folder(corpus):
+    for text in ("first", "second"):
+        corpus.write("data/extra.jsonl", [text])
+        corpus.run()
+    script = """
+        mount -t tmpfs -o nr_inodes=400 tmpfs disk && cp -a store disk || exit
+        i=0; while true > disk/$i; do i=$((i + 1)); done
+        "$@" run recipe.yaml; echo "status $?"
+        "$@" gc recipe.yaml --keep 1 --delete
+    """
+    done = on_a_small_disk(corpus, script)
+    assert ("status 3\nRemoved" in done.stdout, "releases/test/v1" in done.stdout) == (True, True), done.stderr
+    assert ("The disk is full" in done.stderr, "Traceback" in done.stderr) == (True, False)
+
+
+def test_a_full_disk_loses_nothing(corpus):
     script = """
         mount -t tmpfs -o size=64k tmpfs disk || exit
-        "$@"; echo "status $?"
+        "$@" run recipe.yaml; echo "status $?"
         mount -o remount,size=64m disk
-        "$@" --json
+        "$@" run recipe.yaml --json
     """
-    command = [*private, "sh", "-c", script, "sh", sys.executable, "-m", "corpusmill", "run", recipe]
-    done = subprocess.run(command, cwd=corpus.folder, capture_output=True, text=True)
+    done = on_a_small_disk(corpus, script)
     status, result = done.stdout.splitlines()
     assert (status, "The disk is full" in done.stderr, "Traceback" in done.stderr) == ("status 3", True, False)
     assert json.loads(result)["release"] == "test/v1"

@@ -2,6 +2,7 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from random import Random
 
 import pytest
 from hypothesis import given
@@ -10,11 +11,16 @@ from hypothesis import strategies as st
 from corpusmill.errors import InputError
 from corpusmill.store.artifacts import Identity, build, find
 from corpusmill.store.base import FORMAT
+from corpusmill.store.blob import Damaged
 from corpusmill.store.folder import FolderStore
 from corpusmill.store.locations import open_store
 from corpusmill.store.versions import Approval, Manifest, Versions
 
 IDENTITY = Identity(step="step", revision=1, settings={"a": 1, "b": 2}, part={}, inputs={"text": "0"})
+LARGE = Random(0).randbytes(1_000_000).hex()
+DRAFT = Manifest(
+    kind="release", created=datetime.now(UTC), run="", recipe={}, overrides={}, counts={}, stages=[], software={}
+)
 
 
 @pytest.fixture(params=["folder", pytest.param("bucket", marks=pytest.mark.cluster)])
@@ -34,9 +40,7 @@ def writing(content):
 def publish(versions, content):
     identity = IDENTITY.model_copy(update={"part": content})
     (blob,) = build(versions.store, identity, "run", writing(content)).blobs(versions.store)
-    empty = {"recipe": {}, "overrides": {}, "counts": {}, "stages": [], "software": {}}
-    draft = Manifest(kind="release", created=datetime.now(UTC), run="", **empty)
-    return versions.publish(draft, {"documents/part.txt": blob}).name
+    return versions.publish(DRAFT, {"documents/part.txt": blob}).name
 
 
 @pytest.mark.parametrize(
@@ -70,6 +74,59 @@ def test_an_artifact_that_lost_a_file_is_built_again(store, lost):
     store.remove(f"{artifact.name}/{lost.format(artifact.contents)}")
     assert find(store, IDENTITY.name) is None
     assert build(store, IDENTITY, "run", writing("text")).blobs(store)[0].is_intact()
+
+
+@pytest.fixture
+def large(store):
+    """Enough to be read in ranges."""
+    return build(store, IDENTITY, "run", writing(LARGE)).blobs(store)[0]
+
+
+@pytest.fixture
+def overwritten(store, large):
+    store.write(large.location.removeprefix(f"{store.root}/"), "b" * large.size)
+    return large
+
+
+def test_any_part_of_a_file_is_read_without_fetching_the_whole(large, tmp_path):
+    random = Random(1)
+    with large.open() as file:
+        for start in [0, large.size - 1, large.size, *random.sample(range(large.size), 20)]:
+            count = random.choice([1, 100, 50_000])
+            file.seek(start)
+            assert file.read(count).decode() == LARGE[start : start + count]
+    assert not list(tmp_path.glob(".scratch/copies/*"))
+
+
+def test_a_damaged_file_is_noticed_by_a_job_that_reads_a_part_of_it(overwritten):
+    def job(blob):
+        with blob.open() as file:
+            file.read(1)
+        blob.check()
+
+    with pytest.raises(Damaged):
+        job(overwritten)
+
+
+def test_a_damaged_file_is_never_published(store, overwritten):
+    versions = Versions(store, "web")
+    with pytest.raises(Damaged):
+        versions.publish(DRAFT, {"documents/part.txt": overwritten})
+    assert versions.latest() is None
+
+
+@pytest.mark.cluster
+def test_a_version_that_is_half_removed_from_s3_is_never_listed(bucket, monkeypatch):
+    def one_by_one(function, keys):
+        for key in keys:
+            function(key)
+            assert reader.names("release") == []
+
+    versions, reader = (Versions(open_store(bucket), "web") for _ in range(2))
+    name = publish(versions, "text")
+    monkeypatch.setattr(versions.store, "each", one_by_one)
+    versions.store.remove(f"releases/{name}")
+    assert versions.store.total_size("releases") == 0
 
 
 def test_a_store_from_a_later_version_is_refused(store):

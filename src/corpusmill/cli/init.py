@@ -59,13 +59,13 @@ def init(
 def _readable(pattern: str, folder: Path) -> list[str]:
     """A folder or `*` that also holds files of no known format, as the recipe is, becomes a glob for each ending."""
     from corpusmill.sources.formats import format_of
-    from corpusmill.store.external import match_files
+    from corpusmill.store.external import match_local
 
     wide = str(Path(glob.escape(pattern), "**")) if Path(pattern).expanduser().is_dir() else pattern
     wide += "/*" * wide.endswith("**")
     if "://" in pattern or not wide.endswith("*"):
         return [pattern]
-    names = match_files(wide, Path.cwd())
+    names = match_local(wide, Path.cwd())
     others = [name for name in names if not format_of(name)]
     holds_recipe = folder.resolve().is_relative_to(Path(pattern.partition("*")[0]).expanduser().resolve())
     endings = {found[0] if (found := _ENDING.search(name)) else "" for name in names if format_of(name)}

@@ -1,19 +1,23 @@
 """What a store does, in a folder or in a bucket. Both have one layout, and in both no reader sees half a write."""
 
+import errno
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
-from corpusmill.errors import InputError
+from corpusmill.errors import InputError, PassingFault
 from corpusmill.store.blob import Blob
 
 FORMAT = 1
 MARKER = "format.json"
 MANIFEST = "manifest.json"
+CLAIM = ".claim"
+SCRATCH = "scratch/corpusmill-"
+"""How the names of temporary things start. `gc` takes nothing else from a folder that may also be the user's."""
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -24,7 +28,12 @@ class Store(ABC):
 
     def __init__(self, root: str) -> None:
         self.root = root
-        if (marker := self.read(MARKER)) and (found := json.loads(marker)["format"]) > FORMAT:
+        marker = self.read(MARKER)
+        try:
+            found = FORMAT if marker is None else int(json.loads(marker)["format"])
+        except (ValueError, LookupError, TypeError):
+            raise InputError(f"store: {self.location(MARKER)} is damaged, or is another program's file.") from None
+        if found > FORMAT:
             raise InputError(
                 f"The store {root} has format {found}, and this corpusmill reads up to {FORMAT}. Upgrade corpusmill."
             )
@@ -91,3 +100,15 @@ class Store(ABC):
     @abstractmethod
     def checkpoints(self, name: str) -> AbstractContextManager[Path]:
         """A folder whose files outlive a kill, and are removed when the block ends well."""
+
+
+@contextmanager
+def needing_room(when: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise PassingFault(
+            f"The disk is full, {when}. Nothing is lost: make room, as with `corpusmill gc`, and run again."
+        ) from None

@@ -1,9 +1,10 @@
 """A file together with the digest of its bytes, which is all that cache keys know of it."""
 
 import json
+import os
 import shutil
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -53,9 +54,10 @@ class Blob:
 
     def is_intact(self) -> bool:
         """Whether the file still has this digest. It is read once a process, unless it was written to since."""
-        if not self.path.is_file() or (status := self.path.stat()).st_size != self.size:
+        try:
+            return _current_digest(self.location, stamp_of(self.location)) == self.digest
+        except (FileNotFoundError, NotADirectoryError):
             return False
-        return _current_digest(self.path, status.st_ino, status.st_mtime_ns, status.st_ctime_ns) == self.digest
 
     def check(self) -> None:
         """Raise `Damaged` unless what was or will be read from the file can be trusted."""
@@ -63,9 +65,15 @@ class Blob:
             raise Damaged(self.location)
 
 
-@lru_cache(maxsize=1 << 16)
-def _current_digest(path: Path, *_status: int) -> str:
-    return Blob.of(path).digest
+def stamp_of(path: str | Path) -> str:
+    """It changes whenever the file is written to, even if its date is then set back."""
+    status = os.stat(path)  # noqa: PTH116 (a job may have 100,000 inputs, and a Path costs more than the call)
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+@cache  # With a limit, jobs that share more inputs than that would each read all of them again.
+def _current_digest(location: str, _stamp: str) -> str:
+    return Blob.of(Path(location)).digest
 
 
 def digest_of(value: object) -> str:

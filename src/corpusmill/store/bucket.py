@@ -15,13 +15,12 @@ from pathlib import Path
 from typing import Any
 
 from corpusmill.errors import InputError, PassingFault
-from corpusmill.store.base import FORMAT, MANIFEST, MARKER, A, B, Store
+from corpusmill.store.base import CLAIM, FORMAT, MANIFEST, MARKER, A, B, Store
 from corpusmill.store.blob import Blob, Damaged, digest_of
 from corpusmill.store.clients import client, reaching
 from corpusmill.store.copies import private_folder
 from corpusmill.store.remote import RemoteBlob
 
-_CLAIM = ".claim"
 _REQUESTS_AT_ONCE = 10
 _LEASE = timedelta(minutes=3)
 _SECONDS_BETWEEN_UPLOADS = 10
@@ -49,8 +48,7 @@ class BucketStore(Store):
             threads.shutdown(cancel_futures=True)
 
     def is_committed(self, name: str) -> bool:
-        files = self.sizes(name)
-        return MANIFEST in files or _CLAIM not in files
+        return MANIFEST in self.sizes(name)
 
     def blob(self, folder: str, file: str, digest: str, size: int) -> Blob:
         return RemoteBlob(file, self.location(f"{folder}/{file}"), digest, size)
@@ -79,8 +77,10 @@ class BucketStore(Store):
     def remove(self, name: str) -> None:
         objects = list(self._objects(name))
         manifests = [key for key in objects if key.endswith(f"{name}/{MANIFEST}")]
+        claims = [key for key in objects if key.endswith(f"{name}/{CLAIM}")]
         with self._s3() as s3:
-            for keys in (manifests, objects):  # Without its manifest, the folder is gone at once.
+            # Without its manifest the folder is gone at once, and while it has its claim `gc` finds what is left.
+            for keys in (manifests, set(objects) - {*manifests, *claims}, claims):
                 self.each(s3.rm_file, keys)
 
     def scratch(self) -> Any:
@@ -94,7 +94,7 @@ class BucketStore(Store):
     def assemble(self, files: Mapping[str, Blob], name: str, manifest: str, readme: str | None) -> bool:
         # Writers of the same files may share a name, so a run that was killed here finishes its own version.
         claim = digest_of({relative: blob.digest for relative, blob in files.items()})
-        if not self._create(f"{name}/{_CLAIM}", claim) and self.read(f"{name}/{_CLAIM}") != claim.encode():
+        if not self._create(f"{name}/{CLAIM}", claim) and self.read(f"{name}/{CLAIM}") != claim.encode():
             return False
         self.each(lambda relative: self._copy(files[relative], f"{name}/{relative}"), files)
         if readme:
@@ -158,12 +158,13 @@ class BucketStore(Store):
         return True
 
     def _upload(self, file: Path, name: str) -> None:
+        metadata = {"digest": Blob.of(file).digest}
         with self._s3() as s3:
-            s3.put_file(str(file), self.location(name))
+            s3.put_file(str(file), self.location(name), Metadata=metadata)
 
     def _copy(self, blob: Blob, name: str) -> None:
-        with suppress(FileNotFoundError), self._s3() as s3:
-            if s3.size(blob.location) == blob.size:
+        if (isinstance(blob, RemoteBlob) and blob.is_as_written()) or blob.is_intact():
+            with suppress(FileNotFoundError), self._s3() as s3:
                 s3.cp_file(blob.location, self.location(name))
                 return
         raise Damaged(blob.location)

@@ -55,6 +55,11 @@ def private_folder() -> Iterator[Path]:
 
 
 def _make_room() -> None:
+    """It looks at every copy, so the jobs of one machine take turns at it."""
+    turn = scratch_folder("") / "swept"
+    if turn.exists() and abs(time.time() - turn.stat().st_mtime) < _GRACE_SECONDS / 6:
+        return
+    turn.touch()
     needed_since = min(_job_starts(), default=time.time()) - _GRACE_SECONDS
     copies = []
     for folder in scratch_folder("copies").iterdir():

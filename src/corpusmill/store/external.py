@@ -1,32 +1,45 @@
 """Files that a recipe points at: sources by pattern or URL, and models by path, URL or hub name."""
 
+import errno
 import glob
 import hashlib
+import os
 import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from corpusmill.errors import InputError, PassingFault
-from corpusmill.store.blob import Blob
-from corpusmill.store.clients import is_url, without_credentials
+from corpusmill.store.blob import Blob, stamp_of
+from corpusmill.store.clients import is_url, scrubbed, without_credentials
 from corpusmill.store.remote import list_files
 from corpusmill.store.web import FetchError, fetch_web
 
 _HUB_NAME = re.compile(r"(?:hf://)?(?P<repository>\w[\w.-]*/[\w.-]+)(?:/(?P<file>.+))?")
 
 
-def match_files(pattern: str, base: Path) -> Iterator[Blob]:
+Digests = dict[str, tuple[str, int]]
+"""The digest and size of local files that have been read, by their name and stamp."""
+
+
+def match_files(pattern: str, base: Path, known: Digests | None = None) -> Iterator[Blob]:
     """The files that a path, folder, glob or URL names, sorted by their path below the pattern's fixed part.
 
-    Hidden files are left out, and so is any store that lies below the fixed part.
+    Hidden files are left out, and so is any store that lies below the fixed part. A file in `known` is not read,
+    and the others are added to it.
     """
     if is_url(pattern):
         yield from _match_remote(pattern)
         return
-    for name, path in _match_local(pattern, base).items():
+    known = {} if known is None else known
+    for name, path in match_local(pattern, base).items():
         name.encode()
-        yield Blob.of(path, name)
+        if (key := f"{name} {stamp_of(path)}") not in known:
+            if not path.is_file():
+                raise InputError(f"{path} is no regular file, and cannot be read twice. Save its contents to one.")
+            blob = Blob.of(path)
+            known[key] = blob.digest, blob.size
+        yield Blob(name, str(path), *known[key])
 
 
 def _match_remote(url: str) -> list[Blob]:
@@ -43,23 +56,30 @@ def _match_remote(url: str) -> list[Blob]:
     return list_files(url)
 
 
-def _match_local(pattern: str, base: Path) -> dict[str, Path]:
+def match_local(pattern: str, base: Path) -> dict[str, Path]:
+    """The names and places of what `match_files` finds on this machine. It reads no file."""
     whole = base / Path(pattern).expanduser()
     if whole.is_file():
         return {whole.name: whole}
     parts = ("**", "*") if whole.is_dir() else Path(pattern).expanduser().parts
     fixed = next((i for i, part in enumerate(parts) if glob.has_magic(part)), len(parts) - 1)
     root = whole if whole.is_dir() else base.joinpath(*parts[:fixed])
-    names = set(glob.glob("/".join(parts[fixed:]), root_dir=root, recursive=True))  # noqa: PTH207 (skips hidden files)
+    search = partial(glob.glob, root_dir=root, recursive=True)  # Unlike pathlib's, it skips hidden files.
+    names = set(search("/".join(parts[fixed:])))
+    # It also skips a folder that it may not read, and would leave that folder's files out without a word.
+    for depth in range(fixed + 1, len(parts) + (parts[-1] == "**")):
+        for folder in search("/".join(parts[fixed:depth]) + "/"):
+            if not os.access(root / folder, os.R_OK | os.X_OK) and Path(folder).name != "lost+found":
+                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(root / folder))
     folders = {folder for parent in {name.rpartition("/")[0] for name in names} for folder in Path(parent, "_").parents}
     stores = tuple(f"{folder}/" for folder in folders if _is_store(root / folder))
     return {name: root / name for name in sorted(names) if not name.startswith(stores) and not (root / name).is_dir()}
 
 
-def find_files(pattern: str, base: Path, setting: str) -> list[Blob]:
+def find_files(pattern: str, base: Path, setting: str, known: Digests | None = None) -> list[Blob]:
     """As `match_files`, but matching nothing is an error, and errors name the setting."""
     try:
-        blobs = list(match_files(pattern, base))
+        blobs = list(match_files(pattern, base, known))
     except (InputError, PassingFault) as error:
         raise type(error)(f"{setting}: {error}") from error
     except UnicodeEncodeError as error:
@@ -86,10 +106,10 @@ def find_model(location: str, base: Path, setting: str, filename: str | None, sh
         except FetchError as error:
             shown = without_credentials(location)
             raise InputError(f"{setting}: could not download {shown}: {error}. {advice}") from error
-    if location.startswith("s3://"):
+    if is_url(location) and not location.startswith("hf://"):
         found = find_files(location, base, setting)
         if len(named := [blob for blob in found if len(found) == 1 or blob.name == filename]) != 1:
-            raise InputError(f"{setting}: {location} holds {len(found)} files. Name one.")
+            raise InputError(f"{setting}: {without_credentials(location)} holds {len(found)} files. Name one.")
         return named[0]
     hub = _HUB_NAME.fullmatch(location)
     looks_local = (base / location.partition("/")[0]).is_dir() or (hub and not hub["file"] and local.name == filename)
@@ -100,10 +120,10 @@ def find_model(location: str, base: Path, setting: str, filename: str | None, sh
     try:
         return Blob.of(Path(hf_hub_download(hub["repository"], wanted)))
     except Exception as error:  # The hub client raises its HTTP library's errors as well as its own.
-        reason = str(error).strip().partition("\n")[0]
+        reason = scrubbed(error)
         raise InputError(
             f"{setting}: {location!r} is no file here, and the Hugging Face hub did not serve it: {reason} {advice}"
-        ) from error
+        ) from None
 
 
 def _is_store(folder: Path) -> bool:

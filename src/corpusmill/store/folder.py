@@ -5,14 +5,14 @@ import fcntl
 import json
 import os
 import shutil
-import tempfile
+import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from corpusmill.errors import InputError
-from corpusmill.store.base import FORMAT, MANIFEST, MARKER, Store
+from corpusmill.store.base import FORMAT, MANIFEST, MARKER, SCRATCH, Store
 from corpusmill.store.blob import Blob
 
 
@@ -59,29 +59,29 @@ class FolderStore(Store):
         return sum(status.st_size for status in statuses if status.st_nlink == 1)  # A link elsewhere keeps the bytes.
 
     def modified(self, name: str) -> datetime:
-        return datetime.fromtimestamp((self.folder / name).stat().st_mtime, UTC)
+        with suppress(FileNotFoundError):
+            return datetime.fromtimestamp((self.folder / name).stat().st_mtime, UTC)
+        return datetime.now(UTC)
 
     def remove(self, name: str) -> None:
-        with self.scratch() as trash, suppress(FileNotFoundError):
-            (self.folder / name).rename(trash / "removed")
+        """It makes no file or folder, so that it works on a full disk."""
+        with self._temporary() as trash, suppress(FileNotFoundError):
+            (self.folder / name).rename(trash)
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        (self.folder / "scratch").mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self.folder / "scratch") as private:
-            folder = Path(private, "out")  # Unlike its parent, it gets the user's usual permissions.
+        with self._temporary() as folder:
             folder.mkdir()
             yield folder
 
     def commit(self, folder: Path, name: str, manifest: str, *, durable: bool = False) -> bool:
         """What can be computed again need not be `durable`, that is, on the disk before it is visible."""
         (folder / MANIFEST).write_text(manifest, encoding="utf-8")
-        for path in folder.rglob("*"):
-            if path.is_file():
-                if (mode := path.stat().st_mode) & 0o222:
-                    path.chmod(mode & ~0o222)
-                if durable:
-                    _flush(path)
+        for path in [*folder.rglob("*"), folder]:
+            if path.is_file() and (mode := path.stat().st_mode) & 0o222:
+                path.chmod(mode & ~0o222)
+            if durable:
+                _flush(path)
         target = self.folder / name
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -91,6 +91,8 @@ class FolderStore(Store):
                 raise
             (folder / MANIFEST).unlink()
             return False
+        if durable:
+            _flush(target.parent)
         return True
 
     def assemble(self, files: Mapping[str, Blob], name: str, manifest: str, readme: str | None) -> bool:
@@ -124,7 +126,22 @@ class FolderStore(Store):
             yield folder
             shutil.rmtree(folder)
 
+    @contextmanager
+    def _temporary(self) -> Iterator[Path]:
+        """A new name. Whatever has it at the end is removed."""
+        path = self.folder / f"{SCRATCH}{uuid.uuid4().hex}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield path
+        finally:
+            if path.is_dir():
+                shutil.rmtree(path)
+            path.unlink(missing_ok=True)
+
 
 def _flush(path: Path) -> None:
-    with path.open("rb") as file:
-        os.fsync(file.fileno())
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

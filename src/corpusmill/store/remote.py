@@ -27,7 +27,13 @@ class RemoteBlob(Blob):
         return local_copy(self.digest, self.location.rpartition("/")[2], self._fetch)
 
     def open(self) -> BinaryIO:
-        return super().open() if self.size < _BYTES_WORTH_RANGES else io.BufferedReader(_Ranges(self))
+        in_ranges = self.size >= _BYTES_WORTH_RANGES and self.is_as_written()
+        return io.BufferedReader(_Ranges(self)) if in_ranges else super().open()
+
+    def is_as_written(self) -> bool:
+        """S3 guards an object's bytes, and drops its metadata when anyone replaces it. So this needs no fetch."""
+        with self.reading() as remote:
+            return bool(remote.metadata(self.location).get("digest") == self.digest)
 
     def read(self) -> bytes:
         return self.path.read_bytes()
@@ -62,6 +68,9 @@ class RemoteBlob(Blob):
 @dataclass(frozen=True)
 class ListedBlob(RemoteBlob):
     """One of the user's files. The server's own mark of its contents stands in for their digest."""
+
+    def is_as_written(self) -> bool:
+        return False
 
     def _digest_after_fetching(self, copy: Path) -> str:
         with self.reading() as remote:
@@ -115,7 +124,7 @@ class _Ranges(io.RawIOBase):
         if count <= 0:
             return 0
         with self._blob.reading() as remote:
-            part = remote.cat_file(self._blob.location, self._position, self._position + count)
+            part = remote.cat_file(self._blob.location, start=self._position, end=self._position + count)
         if len(part) != count:
             raise Damaged(self._blob.location)
         buffer[:count] = part

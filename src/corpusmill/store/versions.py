@@ -100,9 +100,13 @@ class Versions:
             return None
         rollback = self.store.read(f"releases/{self.recipe_name}/rollback.json") if kind == "release" else None
         # A rollback lapses by itself with the next release, so that publishing stays one atomic step.
-        if rollback and (last := Rollback.model_validate_json(rollback)).newest == names[-1]:
-            return self.get(last.to)
-        return self.get(names[-1])
+        last = Rollback.model_validate_json(rollback) if rollback else None
+        name = last.to if last and last.newest == names[-1] else names[-1]
+        if manifest := self.get(name):
+            return manifest
+        # To answer that there is none would let the next run past the drift check.
+        remedy = "remove its folder" if name == names[-1] else "promote another release"
+        raise InputError(f"{self.location(name)}/{MANIFEST} is missing. Restore it, or {remedy}.")
 
     def roll_back(self, release: Manifest, approval: Approval) -> None:
         rollback = Rollback(to=release.name, newest=self.names("release")[-1], approval=approval)
