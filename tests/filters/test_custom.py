@@ -65,6 +65,13 @@ def test_a_faulty_function_is_named_with_the_record(run, function, more, message
         run(function, **more)
 
 
+def test_a_mistyped_file_is_not_looked_for_on_the_hub(project, monkeypatch):
+    project.write("data/a.jsonl", ["a"])
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *name: pytest.fail(f"it would run {name}"))
+    with pytest.raises(InputError, match=r"custom\.own\.function: no file matches 'scr/filters/own\.py'"):
+        project.run(custom={"own": {"function": "scr/filters/own.py:fits"}})
+
+
 def test_a_package_that_is_not_installed(project):
     with pytest.raises(InputError, match="'nowhere' is not installed"):
         project.run(custom={"own": {"function": "nowhere.rules:fits"}})

@@ -13,6 +13,10 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import pytest
 
 from corpusmill.errors import InputError, PassingFault
+from corpusmill.pipeline.engine import run_stage
+from corpusmill.pipeline.results import RunOptions
+from corpusmill.pipeline.run import Run
+from corpusmill.pipeline.workers import Workers
 from corpusmill.store.clients import without_credentials
 from corpusmill.store.external import find_files, find_model
 
@@ -114,7 +118,28 @@ def test_credentials_reach_the_server_and_not_the_release(project, site, monkeyp
     login = "Basic " + base64.b64encode(b"ann:s3cret!").decode()
     assert site.requests == [("GET", "/a.jsonl", {"key": "s3cret", "sig": "from-environment"}, login)]
     assert f"http://{site.host}/a.jsonl" in (outcome.path / "manifest.json").read_text()
-    assert not [path for path in outcome.path.rglob("*") if path.is_file() and b"s3cret" in path.read_bytes()]
+    assert not holding(b"s3cret", project.folder / "store")
+
+
+def holding(secret, folder):
+    return [path for path in folder.rglob("*") if path.is_file() and secret in path.read_bytes()]
+
+
+def test_the_store_keeps_no_credentials_and_later_tasks_take_them_from_the_recipe(project, site):
+    site.files = {"a.jsonl": jsonl("text"), "old.jsonl": jsonl("old")}
+    source, old = (f"http://ann:s3cret@{site.host}/{name}?key=s3cret" for name in site.files)
+    airflow = {"on_failure": [{"notifier": "hooks.Chat", "arguments": {"token": "s3cret"}}]}
+    recipe = project.recipe(sources=[{"name": "web", "path": source}], exact_dedup={"against": old}, airflow=airflow)
+    reference = Run.start(recipe, RunOptions(overrides={"exact_dedup.against": old})).reference
+    edited = [{"name": "added", "path": "absent"}, {"name": "web", "path": source}]
+    project.recipe(sources=edited, exact_dedup={"against": old})
+    for stage in ("ingest", "exact_dedup", "release"):
+        run_stage(Run.at(reference), stage, Workers(0))
+    assert [query for _, _, query, login in site.requests if login] == [{"key": "s3cret"}] * 2
+    assert not holding(b"s3cret", project.folder / "store")
+    recipe.unlink()
+    with pytest.raises(InputError, match="login or query is no longer in the recipe"):
+        run_stage(Run.at(reference), "ingest", Workers(0))
 
 
 @pytest.mark.parametrize(

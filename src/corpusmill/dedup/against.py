@@ -8,6 +8,7 @@ from corpusmill.contract.graph import Graph
 from corpusmill.contract.settings import FileSet, Section
 from corpusmill.contract.stage import Files, Input, Inputs, Released, Step
 from corpusmill.errors import InputError
+from corpusmill.store.clients import without_credentials
 
 _VERSION = re.compile(r"\w[\w.-]*/(v|candidate-)\d+")
 _LATEST = re.compile(r"(\w[\w.-]*/)?latest")
@@ -53,4 +54,4 @@ def find_reference(stage: str, against: FileSet | None, graph: Graph) -> Referen
     if _VERSION.fullmatch(path) and not folder.exists():
         return Reference(path, Released(path, setting), Released(path, setting))
     examples = graph.read_examples(setting, setting, [against])
-    return Reference(against.path, examples.records, examples.text, reading=examples.steps)
+    return Reference(without_credentials(against.path), examples.records, examples.text, reading=examples.steps)

@@ -18,6 +18,7 @@ from corpusmill.store.blob import Blob
 from corpusmill.text.display import visible
 
 _TEXT_INPUTS = ("text", "documents")
+_HARMLESS = "The river follows the road."
 
 
 class Crash(Exception):
@@ -35,8 +36,8 @@ def diagnose(crash: Crash, run: Run, new_process: Callable[[], WorkerProcess]) -
             process.start(call)
             while not process.receive():
                 pass
-        except Died:
-            return True
+        except Died as death:
+            return not death.was_killed
         finally:
             process.stop()
         return False
@@ -68,7 +69,7 @@ def _follow_trace(task: Task, trail: Path) -> None:
 
 
 def _try_first(count: int, task: Task, name: str) -> None:
-    """The job with all later texts empty. Only a crash is of interest."""
+    """The job with a harmless text for each later one. If that crashes too, no document is to blame."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -78,7 +79,8 @@ def _try_first(count: int, task: Task, name: str) -> None:
     with suppress(Exception), tempfile.TemporaryDirectory() as private:
         table, fewer, out = read_table(task.job.path(name)), Path(private, "text.parquet"), Path(private, "out")
         texts = apply_cuts(table["text"].combine_chunks(), task.job.paths("cuts"))
-        texts = pc.if_else(pc.less(pa.arange(0, len(texts)), count), texts, pa.scalar("", texts.type))
+        stays = pc.or_(pc.less(pa.arange(0, len(texts)), count), pc.equal(pc.binary_length(texts), 0))
+        texts = pc.if_else(stays, texts, pa.scalar(_HARMLESS, texts.type))
         write_table(fewer, table.set_column(table.column_names.index("text"), "text", texts))
         out.mkdir()
         inputs = {**task.job.inputs, name: [Blob.of(fewer)], "cuts": []}

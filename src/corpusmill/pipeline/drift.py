@@ -69,6 +69,8 @@ def _explain(drifted: list[Check], verdict: Verdict, run: Run, latest: Manifest)
     for check in drifted:
         check.evidence = hits.get(check.name, Evidence())
     first, then = drifted[0], Run.open(run.store, run.recipe.name, latest.run)
+    if then and not all(then.result(stage) for stage in then.pipeline.corpus_after if stage in then.stages):
+        then = None
     found = first.evidence if first.evidence.examples else _from_new_shards(run, then)
     files = f"Source files since {latest.name}, {_file_changes(then, run)}." if then else ""
     first.evidence, first.advice = Evidence(examples=found.examples, note=f"{files} {found.note}".strip()), _ADVICE

@@ -1,18 +1,22 @@
 """Running a stage: its steps, then its gate, then its publication."""
 
-import errno
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import takewhile
 
-from corpusmill.errors import GateFailed, PassingFault
+from corpusmill.contract.stage import Output, Stage
+from corpusmill.errors import GateFailed, InputError, PassingFault
 from corpusmill.pipeline.enforcement import enforce_gate
 from corpusmill.pipeline.promotion import publish
 from corpusmill.pipeline.results import StageResult
 from corpusmill.pipeline.run import Run
 from corpusmill.pipeline.steps import Progress, StepRunner
+from corpusmill.pipeline.withholding import require_credentials
 from corpusmill.pipeline.workers import Workers
+from corpusmill.store.base import needing_room
+from corpusmill.store.blob import digest_of
 from corpusmill.store.versions import Approval
 
 __all__ = ["Progress", "at_work", "run_stage"]
@@ -32,8 +36,10 @@ def run_stage(
 
     try:
         with at_work(run, result, workers, progress) as runner:
+            result.basis = _basis(run, stage)
             for step in stage.steps:
                 runner.run_step(step)
+            result.basis[name] = digest_of([job.artifact.contents for jobs in result.steps.values() for job in jobs])
             if stage.verdict:
                 runner.repairing(partial(enforce_gate, run, stage.verdict, result, approval))
             if stage.publishes:
@@ -41,7 +47,7 @@ def run_stage(
             save()  # Once the store is let go, only this record keeps `gc` off the stage's artifacts.
     except Exception as error:
         result.error = str(error) if isinstance(error, GateFailed) else f"{name} failed: {error}"
-        with suppress(OSError, PassingFault):  # The store itself may be what failed.
+        with suppress(OSError, InputError, PassingFault):  # The store itself may be what failed.
             save()
         raise
     return result
@@ -49,13 +55,26 @@ def run_stage(
 
 @contextmanager
 def at_work(run: Run, result: StageResult, workers: Workers, progress: Progress) -> Iterator[StepRunner]:
+    require_credentials(run.record)
     run.track(result)
-    try:
-        with run.store.in_use():
-            yield StepRunner(run, result, workers, progress)
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        raise PassingFault(
-            f"The disk is full, in {result.name}. Nothing is lost: make room, as with `corpusmill gc`, and run again."
-        ) from None
+    with needing_room(f"in {result.name}"), run.store.in_use():
+        yield StepRunner(run, result, workers, progress)
+
+
+def _basis(run: Run, stage: Stage) -> dict[str, str]:
+    """What the stage builds on. In Airflow a person can clear any one task, or mark it as a success."""
+    read = {given.step for step in stage.steps for given in step.inputs() if isinstance(given, Output)}
+    basis: dict[str, str] = {}
+    for earlier in takewhile(lambda other: other is not stage, run.stages.values()):
+        is_behind = stage.publishes or any(step.name in read for step in earlier.steps)
+        if not (is_behind and (result := run.result(earlier.name))):
+            continue
+        if result.error and earlier.verdict:
+            raise GateFailed(f"{earlier.name} did not pass in this run, so {stage.name} publishes nothing.")
+        for name, digest in result.basis.items():
+            if basis.setdefault(name, digest) != digest:
+                raise InputError(
+                    f"`{name}` was run again with another result, and `{earlier.name}` was not. "
+                    f"Clear `{name}` with all its downstream tasks, or start a new run."
+                )
+    return basis

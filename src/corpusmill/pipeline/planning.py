@@ -1,7 +1,7 @@
 """From a step to its jobs and their cache keys."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -14,8 +14,10 @@ from corpusmill.errors import InputError
 from corpusmill.pipeline.run import Run
 from corpusmill.recipe import Recipe
 from corpusmill.store.artifacts import Identity
+from corpusmill.store.base import SCRATCH
 from corpusmill.store.blob import Blob, digest_of
-from corpusmill.store.external import find_files, find_model
+from corpusmill.store.clients import without_credentials
+from corpusmill.store.external import Digests, find_files, find_model
 from corpusmill.store.versions import Versions
 
 
@@ -31,14 +33,18 @@ def plan_jobs(step: Step, run: Run) -> list[Job[Any]]:
     return jobs
 
 
-def identity_of(step: Step, job: Job[Any]) -> Identity:
-    return Identity(
-        step=step.name,
-        revision=step.revision,
-        settings=to_jsonable_python(job.settings, inf_nan_mode="strings"),
-        part=to_jsonable_python(job.part),
-        inputs={name: digest_of([blob.digest for blob in blobs]) for name, blobs in job.inputs.items() if blobs},
-    )
+def identities(step: Step, jobs: Sequence[Job[Any]]) -> Iterator[Identity]:
+    # Every partition may get the same list of every shard, which is then digested once.
+    lists = {id(blobs): blobs for job in jobs for blobs in job.inputs.values()}
+    digests = {key: digest_of([blob.digest for blob in blobs]) for key, blobs in lists.items()}
+    for job in jobs:
+        yield Identity(
+            step=step.name,
+            revision=step.revision,
+            settings=to_jsonable_python(job.settings, inf_nan_mode="strings"),
+            part=to_jsonable_python(job.part),
+            inputs={name: digests[id(blobs)] for name, blobs in job.inputs.items() if blobs},
+        )
 
 
 def changes(before: Identity | None, after: Identity) -> Iterator[str]:
@@ -97,7 +103,22 @@ def check_inputs(recipe: Recipe, graph: Graph) -> dict[str, str]:
 
 
 def _resolve(source: Input, run: Run) -> list[Blob]:
-    return run.blobs(source) if isinstance(source, Output) else _resolve_named(source, run.base, run.versions)
+    if isinstance(source, Output):
+        return run.blobs(source)
+    if isinstance(source, Files) and run.recipe.max_tasks > 1:
+        return _find_for_many_tasks(source, run)
+    return _resolve_named(source, run.base, run.versions)
+
+
+def _find_for_many_tasks(files: Files, run: Run) -> list[Blob]:
+    """Each task of a run plans the whole step, and only the first should read every local file to do so."""
+    name = SCRATCH + digest_of([run.record.id, files.setting, without_credentials(files.pattern)])
+    known: Digests = json.loads(run.store.read(name) or "{}")
+    before = len(known)
+    blobs = find_files(files.pattern, run.base, files.setting, known)
+    if len(known) > before:
+        run.store.write(name, json.dumps(known))
+    return blobs
 
 
 def _resolve_named(source: Files | ModelFile | Released, base: Path, versions: Versions) -> list[Blob]:

@@ -84,8 +84,13 @@ class _ToDriver(logging.Handler):
 
 def serve(connection: Connection, driver: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # The driver learns of a death when the connection closes, so no child of a library's may keep it open.
+    os.set_inheritable(connection.fileno(), False)
+    handler = _ToDriver(connection)
+    os.register_at_fork(after_in_child=connection.close)
+    os.register_at_fork(after_in_child=lambda: log.removeHandler(handler))
     faulthandler.enable()
-    log.addHandler(_ToDriver(connection))
+    log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
     threading.Thread(target=_exit_with, args=(driver,), daemon=True).start()

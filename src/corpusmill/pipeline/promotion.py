@@ -40,11 +40,20 @@ def publish(run: Run, publication: Publication, result: StageResult) -> None:
     for folder, output in publication.folders.items():
         for number, blob in enumerate(run.blobs(output)):
             files[f"{folder}/part-{number:05d}{PurePath(blob.name).suffix}" if folder else blob.name] = blob
-    if kind == "release" and (manifest := _rolled_back(run.versions, files)):
+    if kind == "release" and (latest := _overtaken_by(run, files)):
+        log.warning("%s comes from a run that started later, so this run's result is only a candidate.", latest.name)
+        draft.kind = "candidate"
+    if draft.kind == "release" and (manifest := _rolled_back(run.versions, files)):
         log.warning("This is %s again, which was rolled back. Promote it to make it the latest.", manifest.name)
     else:
         manifest = run.versions.publish(draft, files, dataset_card if publication.kind == "release" else None)
     result.published, result.newly_published = manifest.name, manifest.run == run.record.id
+
+
+def _overtaken_by(run: Run, files: dict[str, Blob]) -> Manifest | None:
+    """The latest release, if it has other documents and was made from newer sources."""
+    latest, digests = run.versions.latest(), {name: blob.digest for name, blob in files.items()}
+    return latest if latest and latest.run > run.record.id and _digests(latest) != digests else None
 
 
 def _rolled_back(versions: Versions, files: dict[str, Blob]) -> Manifest | None:
@@ -71,10 +80,11 @@ def promote(versions: Versions, name: str | None, by: str, reason: str) -> Manif
         raise InputError(f"promote: {chosen.name} belongs to another recipe.")
     if chosen.recipe.get("sample") != 1:
         raise InputError(f"promote: {chosen.name} is only a sample. Run the recipe on all its documents.")
-    versions.verify(chosen)
-    if chosen.kind == "release":
-        versions.roll_back(chosen, approval)
-        return chosen
-    changed = {"kind": "release", "made_from": chosen.name, "approvals": [*chosen.approvals, approval]}
-    draft = chosen.model_copy(update={**changed, "created": approval.at})
-    return versions.publish(draft, {blob.name: blob for blob in versions.blobs(chosen)}, dataset_card)
+    with versions.store.in_use():  # Or `gc --keep` could take it meanwhile.
+        versions.verify(chosen)
+        if chosen.kind == "release":
+            versions.roll_back(chosen, approval)
+            return chosen
+        changed = {"kind": "release", "made_from": chosen.name, "approvals": [*chosen.approvals, approval]}
+        draft = chosen.model_copy(update={**changed, "created": approval.at})
+        return versions.publish(draft, {blob.name: blob for blob in versions.blobs(chosen)}, dataset_card)

@@ -3,10 +3,11 @@
 from datetime import datetime
 from pathlib import Path
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, JsonValue, ValidationError
 
 from corpusmill.gates.verdict import Verdict
 from corpusmill.store.artifacts import Artifact
+from corpusmill.store.base import Store
 from corpusmill.store.versions import Approval
 
 
@@ -73,6 +74,8 @@ class StageSummary(BaseModel):
 
 class StageResult(StageSummary):
     steps: dict[str, list[JobResult]] = {}
+    basis: dict[str, str] = {}
+    """The digest of its own output, and of that of each stage behind it as it was then."""
     shards_computed: int = 0
     shards_reused: int = 0
     changes: list[str] = []
@@ -86,3 +89,11 @@ class StageResult(StageSummary):
     published: str | None = None
     newly_published: bool = False
     error: str | None = None
+
+
+def read_result(store: Store, name: str) -> StageResult | None:
+    """One that cannot be read counts as absent: running the stage again restores it."""
+    try:
+        return StageResult.model_validate_json(store.read(name) or b"")
+    except ValidationError:
+        return None

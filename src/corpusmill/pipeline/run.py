@@ -1,20 +1,26 @@
 """One run of a recipe. Its state is in the store, so each of its stages may run in another process."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from corpusmill.contract.stage import Output, Stage, Step
 from corpusmill.errors import InputError
 from corpusmill.pipeline.graph import build_pipeline
-from corpusmill.pipeline.results import RunOptions, RunRecord, RunReference, StageResult
+from corpusmill.pipeline.results import RunOptions, RunRecord, RunReference, StageResult, read_result
+from corpusmill.pipeline.withholding import for_the_store, from_the_store
 from corpusmill.recipe import read_settings, validate
-from corpusmill.store.base import Store
+from corpusmill.store.base import Store, needing_room
 from corpusmill.store.blob import Blob
 from corpusmill.store.locations import open_store
 from corpusmill.store.versions import Versions
+
+log = logging.getLogger(__name__)
 
 
 class Run:
@@ -47,19 +53,25 @@ class Run:
         )
         run = cls(store, record)
         store.create()
-        store.write(f"runs/{run.recipe.name}/{record.id}/run.json", record.model_dump_json(indent=1))
+        with needing_room("at the start of the run"):
+            store.write(f"runs/{run.recipe.name}/{record.id}/run.json", for_the_store(record))
         return run
 
     @classmethod
     def open(cls, store: Store, recipe_name: str, run_id: str) -> "Run | None":
+        """None if it is gone, or its record or recipe can no longer be read."""
         record = store.read(f"runs/{recipe_name}/{run_id}/run.json")
-        return cls(store, RunRecord.model_validate_json(record)) if record else None
+        try:
+            return cls(store, from_the_store(record)) if record else None
+        except (ValidationError, InputError) as error:
+            log.warning("The run %s cannot be opened: %s", run_id, str(error).partition("\n")[0])
+            return None
 
     @classmethod
     def at(cls, reference: RunReference) -> "Run":
         if run := cls.open(open_store(reference.store), reference.recipe, reference.run):
             return run
-        raise InputError(f"The store {reference.store} no longer holds this run. Start a new one.")
+        raise InputError(f"This run is gone from the store {reference.store}, or cannot be opened. Start a new one.")
 
     @classmethod
     def history(cls, store: Store, recipe_name: str) -> Iterator["Run"]:
@@ -86,6 +98,8 @@ class Run:
 
     @property
     def makes_candidate(self) -> bool:
+        if (release := self.result("release")) and release.published:
+            return "/candidate-" in release.published
         overridden = bool(self.overrides) and not self.record.options.publish
         return overridden or self.recipe.sample < 1 or not self.recipe.gates.enforce
 
@@ -118,7 +132,10 @@ class Run:
         """Each file of an output, with a label that says which part of the sources it comes from."""
         result = self.result(self._stage_of_step[output.step])
         if result is None or output.step not in result.steps:
-            raise RuntimeError(f"{output.step} has not run in run {self.record.id}")
+            raise InputError(
+                f"The run {self.record.id} has no result of `{self._stage_of_step[output.step]}`. "
+                "Run that stage again, or start a new run."
+            )
         prefixes = (f"{output.table}.", f"{output.table}-") if output.table else ""
         for job in result.steps[output.step]:
             blobs = [blob for blob in job.artifact.blobs(self.store) if blob.name.startswith(prefixes)]
@@ -130,5 +147,4 @@ class Run:
         return {step.name: stage.name for stage in self.stages.values() for step in stage.steps}
 
     def _read(self, run_id: str, stage: str) -> StageResult | None:
-        saved = self.store.read(f"runs/{self.recipe.name}/{run_id}/{stage}.json")
-        return StageResult.model_validate_json(saved) if saved else None
+        return read_result(self.store, f"runs/{self.recipe.name}/{run_id}/{stage}.json")

@@ -5,13 +5,13 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 from corpusmill.contract.stage import Step
 from corpusmill.errors import InputError, PassingFault
 from corpusmill.pipeline.crashes import Crash, diagnose
-from corpusmill.pipeline.planning import changes, identity_of, plan_jobs
+from corpusmill.pipeline.planning import changes, identities, plan_jobs
 from corpusmill.pipeline.results import JobResult, StageResult
 from corpusmill.pipeline.run import Run
 from corpusmill.pipeline.task import Task
@@ -40,7 +40,8 @@ class StepRunner:
 
     def tasks(self, step: Step) -> list[Task]:
         jobs = self.repairing(partial(plan_jobs, step, self.run))
-        return [Task(self.run.store, self.run.record.id, identity_of(step, job), step, job) for job in jobs]
+        planned = zip(identities(step, jobs), jobs, strict=True)
+        return [Task(self.run.store, self.run.record.id, identity, step, job) for identity, job in planned]
 
     def stored(self, tasks: Sequence[Task]) -> dict[str, Artifact]:
         found = self.run.store.each(partial(artifacts.find, self.run.store), [task.name for task in tasks])
@@ -104,13 +105,17 @@ class StepRunner:
         self.run.store.remove(name)
         step = self.run.step(name.split("/")[1])
         if step is None or location in self._rebuilt:
-            raise InputError(f"{location} was damaged, and its inputs have changed since. Start a new run.")
+            raise InputError(f"{location} was damaged, and this run cannot make the same file again. Start a new run.")
         self._rebuilt.add(location)
         log.warning("%s is missing or damaged, so it is built again.", location)
         self.compute(self.tasks(step))
 
+    @cached_property
+    def _earlier(self) -> StageResult | None:
+        return self.run.earlier_result(self.result.name)
+
     def _note_changes(self, step: Step, computed: list[JobResult]) -> None:
-        earlier = self.run.earlier_result(self.result.name) if computed else None
+        earlier = self._earlier if computed else None
         if earlier is None:
             return
         before = {job.label: job.artifact.identity for job in earlier.steps.get(step.name, [])}

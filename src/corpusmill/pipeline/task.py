@@ -1,6 +1,5 @@
 """One job, with all that any process needs to compute it."""
 
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -8,7 +7,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from corpusmill.contract.stage import Job, Step
-from corpusmill.store.artifacts import Artifact, Counts, Identity, build
+from corpusmill.store.artifacts import Artifact, Counts, Identity, build, find
 from corpusmill.store.base import Store
 from corpusmill.store.blob import Blob
 
@@ -34,9 +33,10 @@ class Task:
         return sum(blob.size for blob in self._inputs)
 
     def compute(self) -> Artifact:
-        with self.store.checkpoints(self.identity.key) if self.step.resumable else nullcontext() as checkpoints:
-            job = replace(self.job, checkpoints=checkpoints)
-            return build(self.store, self.identity, self.run, partial(self._work, job))
+        if not self.step.resumable:
+            return self._build(self.job)
+        with self.store.checkpoints(self.identity.key) as checkpoints:  # This may have waited for another run.
+            return find(self.store, self.name) or self._build(replace(self.job, checkpoints=checkpoints))
 
     def check_inputs(self) -> None:
         for blob in self._inputs:
@@ -45,6 +45,9 @@ class Task:
     @property
     def _inputs(self) -> list[Blob]:
         return [blob for blobs in self.job.inputs.values() for blob in blobs]
+
+    def _build(self, job: Job[Any]) -> Artifact:
+        return build(self.store, self.identity, self.run, partial(self._work, job))
 
     def _work(self, job: Job[Any], folder: Path) -> Counts | None:
         try:

@@ -65,10 +65,10 @@ def declare(filters: CustomSettings, corpus: Corpus, graph: Graph) -> Corpus:
     return corpus
 
 
-def _code(module: str, setting: str) -> list[Files | ModelFile]:
+def _code(module: str, setting: str) -> list[Files]:
     """The whole package is an input, so that no edit to it leaves a stale score."""
     if module.endswith(".py"):
-        return [ModelFile(module, setting)]
+        return [Files(module, setting)]  # As a `ModelFile`, a mistyped path would be fetched from the hub, and run.
     package = module.partition(".")[0]
     if (spec := find_spec(package)) is None:
         raise InputError(
