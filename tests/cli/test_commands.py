@@ -14,6 +14,12 @@ from tests.support import corpusmill, demo_sections, prose
 HOSTILE = "<script>alert(1)</script> \x1b[2J {{ 7 * 7 }} [red]"
 
 
+@pytest.fixture(autouse=True)
+def _jobs_run_here(monkeypatch):
+    """A worker process for each command would import Great Expectations anew each time."""
+    monkeypatch.setattr("corpusmill.pipeline.workers._cores", lambda: 0)
+
+
 def test_help_imports_nothing_heavy():
     code = "import sys, corpusmill.cli.main; print({'numpy', 'pyarrow', 'pydantic', 'airflow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
