@@ -30,13 +30,13 @@ def require_extra() -> None:
         raise InputError("contamination.semantic needs more packages: pip install 'corpusmill[semantic]'")
 
 
-def pin_models(job: Job[Mapping[str, str | None]], out: Path) -> None:
+def pin_models(job: Job[Mapping[str, str]], out: Path) -> None:
     """Fix the revision of each hub model that some item needs, so that all shards see the same one."""
     from huggingface_hub import hf_hub_download
 
     needed, pinned = {*read_column(job.path("probes"), "language").to_pylist(), EXHAUSTIVE}, {}
     for key, name in job.settings.items():
-        if name and key in needed:
+        if key in needed:
             with _loading(key, name):
                 pinned[key] = [name, Path(hf_hub_download(name, "config.json")).parent.name]
     (out / "models.json").write_text(json.dumps(pinned))

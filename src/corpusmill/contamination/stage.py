@@ -12,7 +12,7 @@ from corpusmill.contract.graph import Corpus, Graph
 from corpusmill.contract.languages import ByLanguage, Language
 from corpusmill.contract.rules import Bounds, Cut, Rule
 from corpusmill.contract.settings import FileSet, Name, OneOrMore, Section
-from corpusmill.contract.stage import Files, Input, Inputs, Output, Stage, Step
+from corpusmill.contract.stage import Files, Inputs, Output, Stage, Step
 
 COVERAGE = "contamination"
 EXHAUSTIVE = "exhaustive"
@@ -21,6 +21,7 @@ ANCHOR_UNITS = 4
 """No gram is shorter."""
 
 _WORK = "corpusmill.contamination"
+_ITEMS, _INDEX = Output("fit_contamination.items", "items"), Output("fit_contamination", "index")
 _DEFAULT_MODELS = {"en": "sentence-transformers/all-MiniLM-L6-v2", "zh": "BAAI/bge-small-zh-v1.5"}
 _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _CALIBRATED_COSINES = {_DEFAULT_MODELS["en"]: 0.73, _MULTILINGUAL: 0.85}
@@ -158,42 +159,21 @@ def item_column(score_column: str) -> str:
     return f"{score_column}_item"
 
 
-def declare(settings: ContaminationSettings, corpus: Corpus, graph: Graph) -> Corpus:
-    fit = _index_steps(settings, graph)
-    items, index = Output("fit_contamination.items", "items"), Output("fit_contamination", "index")
-    shard = {"text": corpus.text, "language": corpus.language if corpus.languages else None}
-    shared = {"items": items, "index": index}
-    copies = Step(COVERAGE, f"{_WORK}.copies:find_copies", 1, corpus.languages, shard, shared)
-    scorers = {COVERAGE: copies}
-    if semantic := settings.semantic:
-        folders = _model_folders(semantic.all_models, graph.base)
-        hub_names = {key: None if f"model.{key}" in folders else name for key, name in semantic.all_models.items()}
-        questions = {"items": items, "own_words": Output("fit_contamination", "own_words")}
-        fit.append(Step("fit_contamination.probes", f"{_WORK}.probes:build_probes", 1, shared=questions))
-        probed: Inputs = {
-            "items": items,
-            "probes": fit[-1].output("probes"),
-            "words": fit[-1].output("words"),
-            **folders,
-        }
-        fit.append(Step("fit_contamination.models", f"{_WORK}.embedding:pin_models", 1, hub_names, shared=probed))
-        probed = {**probed, "models": fit[-1].output("models")}
-        grey = {**shard, "copies": copies.output("spans")}
-        searching = Searching(
-            corpus.languages, settings.grey_zone_from, tuple(sorted(semantic.all_models.keys() - {EXHAUSTIVE}))
-        )
-        reworded = Step("contamination.semantic", f"{_WORK}.rewordings:find_rewordings", 1, searching, grey, probed)
-        scorers |= {cosine_column(key): reworded for key in searching.models}
-        if semantic.exhaustive:
-            fit.append(Step("fit_contamination.vectors", f"{_WORK}.exhaustive:embed_probes", 1, shared=probed))
-            embedded, work = {**probed, "vectors": fit[-1].output("vectors")}, f"{_WORK}.exhaustive:compare_all"
-            every = Step("contamination.exhaustive", work, 1, corpus.languages, shard, embedded)
-            scorers[cosine_column(EXHAUSTIVE)] = every
-    graph.add(Stage("fit_contamination", "Indexes the benchmarks' items.", fit))
+def model_setting(key: str) -> str:
+    return f"contamination.semantic.{'exhaustive_model' if key == EXHAUSTIVE else f'models.{key}'}"
 
+
+def declare(settings: ContaminationSettings, corpus: Corpus, graph: Graph) -> Corpus:
+    graph.add(Stage("fit_contamination", "Indexes the benchmarks' items.", _index_steps(settings, graph)))
+    shard = {"text": corpus.text, "language": corpus.language if corpus.languages else None}
+    index = {"items": _ITEMS, "index": _INDEX}
+    copies = Step("contamination", f"{_WORK}.copies:find_copies", 1, corpus.languages, shard, index)
+    scorers = {COVERAGE: copies}
+    if settings.semantic:
+        scorers |= _semantic_scorers(settings.semantic, settings.grey_zone_from, copies, corpus, graph)
     steps = list({step.name: step for step in scorers.values()}.values())
     found: Inputs = {"matches": [step.output("matches") for step in steps], "grams": copies.output("grams")}
-    inputs = {**shared, **found, "records": corpus.records}
+    inputs = {**index, **found, "records": corpus.records}
     report = Step("contamination.report", f"{_WORK}.report:report", 1, settings.thresholds, shared=inputs)
     graph.add(Stage("contamination", "Looks for copies and rewordings of the benchmarks' items.", [*steps, report]))
     rules = [_rule(settings, column, step) for column, step in scorers.items()]
@@ -205,7 +185,7 @@ def declare_measurement(settings: ContaminationSettings, corpus: Corpus, graph: 
     """What is left for `gate_corpus`, once every stage that drops or cuts has had its turn."""
     scores = [output for output in corpus.scores if output.step.partition(".")[0] == COVERAGE]
     inputs: Inputs = {"scores": scores, "verdicts": corpus.verdicts}
-    recheck = {**corpus.current_text, "index": Output("fit_contamination", "index")} if settings.action == "cut" else {}
+    recheck = {**corpus.current_text, "index": _INDEX} if settings.action == "cut" else {}
     work = f"{_WORK}.remaining:measure"
     step = Step("contamination.remaining", work, 1, settings.thresholds, shared={**inputs, **recheck})
     graph.extend(list(graph.stages)[-1], step)
@@ -226,7 +206,7 @@ def _index_steps(settings: ContaminationSettings, graph: Graph) -> list[Step]:
             tables |= {f"{name}.{part}": read.text, f"{name}.records": read.records}
     languages = [(benchmark.name, benchmark.language) for benchmark in settings.benchmarks]
     steps.append(Step("fit_contamination.items", f"{_WORK}.items:gather_items", 1, languages, shared=tables))
-    inputs = {"items": steps[-1].output("items")}
+    inputs = {"items": _ITEMS}
     if settings.background:
         read = graph.read_examples("fit_contamination.background", "contamination.background", settings.background)
         steps += read.steps
@@ -235,16 +215,38 @@ def _index_steps(settings: ContaminationSettings, graph: Graph) -> list[Step]:
     return [*steps, Step("fit_contamination", f"{_WORK}.indexing:build_index", 1, sizes, shared=inputs)]
 
 
-def _model_folders(models: Mapping[str, str], base: Path) -> dict[str, Input]:
-    return {
-        f"model.{key}": Files(name, model_setting(key))
-        for key, name in models.items()
-        if (base / Path(name).expanduser()).is_dir()
+def _semantic_scorers(
+    semantic: Semantic, grey_zone_from: float, copies: Step, corpus: Corpus, graph: Graph
+) -> dict[str, Step]:
+    """The step behind each cosine column. What those steps need is added to `fit_contamination`."""
+
+    def fit(table: str, work: str, inputs: Inputs, settings: object = None) -> Output:
+        graph.extend(
+            "fit_contamination", Step(f"fit_contamination.{table}", f"{_WORK}.{work}", 1, settings, {}, inputs)
+        )
+        return Output(f"fit_contamination.{table}", table)
+
+    models = semantic.all_models
+    local = {key for key, name in models.items() if (graph.base / Path(name).expanduser()).is_dir()}
+    on_hub = {key: name for key, name in models.items() if key not in local}
+    probes = fit("probes", "probes:build_probes", {"items": _ITEMS, "own_words": replace(_INDEX, table="own_words")})
+    shared: Inputs = {
+        "items": _ITEMS,
+        "probes": probes,
+        "words": replace(probes, table="words"),
+        "models": fit("models", "embedding:pin_models", {"probes": probes}, on_hub),
+        **{f"model.{key}": Files(models[key], model_setting(key)) for key in sorted(local)},
     }
-
-
-def model_setting(key: str) -> str:
-    return f"contamination.semantic.{'exhaustive_model' if key == EXHAUSTIVE else f'models.{key}'}"
+    searching = Searching(corpus.languages, grey_zone_from, tuple(sorted(models.keys() - {EXHAUSTIVE})))
+    shard = {**copies.per_shard, "copies": copies.output("spans")}
+    reworded = Step("contamination.semantic", f"{_WORK}.rewordings:find_rewordings", 1, searching, shard, shared)
+    scorers = {cosine_column(language): reworded for language in searching.models}
+    if semantic.exhaustive:
+        shared = {**shared, "vectors": fit("vectors", "exhaustive:embed_probes", shared)}
+        scorers[cosine_column(EXHAUSTIVE)] = Step(
+            "contamination.exhaustive", f"{_WORK}.exhaustive:compare_all", 1, corpus.languages, copies.per_shard, shared
+        )
+    return scorers
 
 
 def _rule(settings: ContaminationSettings, column: str, scorer: Step) -> Rule | Cut:
