@@ -4,6 +4,7 @@ The encoder remembers words, and is several times faster on text that it has see
 loaded one, and leaves the loading out.
 """
 
+import io
 import statistics
 import tempfile
 import time
@@ -35,7 +36,7 @@ def bare_encoder(tokenizer):
 def one_round(folder, store, tokenizer, texts, loaded):
     """CPU seconds for the bare encoder from memory and from Parquet, for each step, and for the gate's measuring."""
     cached_encoder.cache_clear()
-    load_encoder(*loaded)(pa.array(["warm up"]))
+    load_encoder(*loaded).write(pa.array(["warm up"]), io.BytesIO())
     run = run_recipe(folder, "pack", store=store, tokenize={"tokenizer": tokenizer})
     (job,) = plan_jobs(run.stages["gate_tokens"].steps[0], run)
     tokenize = run.result("tokenize")
