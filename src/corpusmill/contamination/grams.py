@@ -13,7 +13,8 @@ from corpusmill.text.units import Hashed, ngrams
 
 Numbers = NDArray[np.int32]
 
-_GRAMS_PER_SIEVE_WORD = 4
+_KEYS_PER_SIEVE_WORD = 4
+_FEWEST_SIEVE_WORDS = 4096
 
 
 class Grams(NamedTuple):
@@ -25,8 +26,9 @@ class Grams(NamedTuple):
     keys: Hashes
     """The hash of a whole n-gram, or of a shorter gram's first few units: one pass then serves all short lengths."""
     key_lengths: Offsets
-    sieve: Hashes
-    """A few bits for each key. It is small enough for the CPU's cache, and spares nearly every search."""
+    sieves: Hashes
+    """For each key length, a few bits for each key. A sieve fits the CPU's cache, and spares nearly every search."""
+    sieve_offsets: Offsets
 
 
 def distinct_grams(units: Hashes, starts: Offsets, lengths: Offsets, key_lengths: Offsets) -> tuple[Grams, Offsets]:
@@ -44,10 +46,11 @@ def distinct_grams(units: Hashes, starts: Offsets, lengths: Offsets, key_lengths
     is_new = run_starts(whole[order], keyed[order])
     first, numbers = order[is_new], np.empty_like(order)
     numbers[order] = np.cumsum(is_new) - 1
-    sieve = np.zeros(1 << max(len(first) // _GRAMS_PER_SIEVE_WORD, 1024).bit_length(), np.uint64)
-    _fill(sieve, keyed[first])
-    places = (column[first].astype(np.int32) for column in (starts, lengths))
-    return Grams(units, next(places), next(places), keyed[first], np.unique(key_lengths), sieve), numbers
+    keys, sizes = keyed[first], np.unique(key_lengths)
+    sieves = [_sieve(keys[key_lengths[first] == size]) for size in sizes]
+    places = starts[first].astype(np.int32), lengths[first].astype(np.int32)
+    offsets = np.cumsum([0, *map(len, sieves)])
+    return Grams(units, *places, keys, sizes, np.concatenate([keys[:0], *sieves]), offsets), numbers
 
 
 def key_lengths(lengths: Offsets, full_lengths: Offsets) -> Offsets:
@@ -56,7 +59,8 @@ def key_lengths(lengths: Offsets, full_lengths: Offsets) -> Offsets:
 
 def find_grams(grams: Grams, texts: Hashed) -> tuple[Offsets, Offsets]:
     """Each place in `texts.hashes` where a gram starts, and that gram. Units are compared, not just keys."""
-    found = [_find(grams, texts, ngrams(texts, size), size) for size in grams.key_lengths]
+    sieves = zip(grams.key_lengths, np.split(grams.sieves, grams.sieve_offsets[1:]), strict=False)
+    found = [_find(grams, sieve, texts, ngrams(texts, size), size) for size, sieve in sieves]
     places, numbers = np.concatenate([np.empty((0, 2), np.int64), *found]).T
     return places, numbers
 
@@ -72,9 +76,14 @@ def _sieve_bits(key: np.uint64) -> np.uint64:
 
 
 @kernel
-def _fill(sieve: Hashes, keys: Hashes) -> None:
+def _sieve(keys: Hashes) -> Hashes:
+    words = _FEWEST_SIEVE_WORDS
+    while words * _KEYS_PER_SIEVE_WORD < len(keys):
+        words *= 2
+    sieve = np.zeros(words, np.uint64)
     for key in keys:
-        sieve[key & np.uint64(len(sieve) - 1)] |= _sieve_bits(key)
+        sieve[key & np.uint64(words - 1)] |= _sieve_bits(key)
+    return sieve
 
 
 @kernel
@@ -89,10 +98,10 @@ def _sift(sieve: Hashes, keys: Hashes) -> Offsets:
 
 
 @kernel
-def _find(grams: Grams, texts: Hashed, keyed: Hashed, size: int) -> Offsets:
+def _find(grams: Grams, sieve: Hashes, texts: Hashed, keyed: Hashed, size: int) -> Offsets:
     keys, starts, lengths, known, units = grams.keys, grams.starts, grams.lengths, grams.units, texts.hashes
     found, text = [0][:0], 0
-    for i in _sift(grams.sieve, keyed.hashes):
+    for i in _sift(sieve, keyed.hashes):
         while i >= keyed.offsets[text + 1]:
             text += 1
         key, place = keyed.hashes[i], texts.offsets[text] + i - keyed.offsets[text]

@@ -21,7 +21,7 @@ _EXHIBIT_CHARACTERS = 500
 
 def report(job: Job[Thresholds], out: Path) -> dict[str, int]:
     items, limits = decide_items(job), job.settings
-    write_table(out / "items.parquet", items)
+    write_table(out / "items.parquet", items.drop_columns("text"))  # `fit_contamination` has stored that.
     names = items["benchmark"].unique().to_pylist()
     benchmarks = {name: items.filter(pc.equal(items["benchmark"], name)) for name in names}
     figures = {name: _figures(its_items) for name, its_items in benchmarks.items()}

@@ -174,7 +174,7 @@ def declare(settings: ContaminationSettings, corpus: Corpus, graph: Graph) -> Co
     steps = list({step.name: step for step in scorers.values()}.values())
     found: Inputs = {"matches": [step.output("matches") for step in steps], "grams": copies.output("grams")}
     inputs = {**index, **found, "records": corpus.records}
-    report = Step("contamination.report", f"{_WORK}.report:report", 1, settings.thresholds, shared=inputs)
+    report = Step("contamination.report", f"{_WORK}.report:report", 2, settings.thresholds, shared=inputs)
     graph.add(Stage("contamination", "Looks for copies and rewordings of the benchmarks' items.", [*steps, report]))
     rules = [_rule(settings, column, step) for column, step in scorers.items()]
     scores = [step.output("scores") for step in steps]
@@ -212,7 +212,7 @@ def _index_steps(settings: ContaminationSettings, graph: Graph) -> list[Step]:
         steps += read.steps
         inputs["background"] = read.text
     sizes = Indexing(settings.ngram_words, settings.ngram_characters, settings.stock_items, settings.stock_occurrences)
-    return [*steps, Step("fit_contamination", f"{_WORK}.indexing:build_index", 1, sizes, shared=inputs)]
+    return [*steps, Step("fit_contamination", f"{_WORK}.indexing:build_index", 2, sizes, shared=inputs)]
 
 
 def _semantic_scorers(

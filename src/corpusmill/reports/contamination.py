@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from corpusmill.contamination.findings import CLEAN, DECISIONS, SUSPECT
 from corpusmill.contamination.report import examples, place_of
 from corpusmill.contract.stage import Output
-from corpusmill.contract.tables import read_table
+from corpusmill.contract.tables import read_column, read_table
 from corpusmill.errors import InputError
 from corpusmill.pipeline.engine import run_stage
 from corpusmill.pipeline.results import RunOptions
@@ -40,8 +40,9 @@ class Contamination:
         if not (result and ingest and _STEP in result.reports):
             raise InputError(f"The last run of {run.recipe.name} did not get through a `contamination` stage.")
         report: Any = result.reports[_STEP]
-        (items,) = run.blobs(Output(_STEP, "items"))
-        return cls(result.counts["documents_in"], ingest.drops, report["benchmarks"], read_table(items.path))
+        (decided,), (indexed,) = (run.blobs(Output(step, "items")) for step in (_STEP, "fit_contamination.items"))
+        items = read_table(decided.path).add_column(3, "text", read_column(indexed.path, "text"))
+        return cls(result.counts["documents_in"], ingest.drops, report["benchmarks"], items)
 
     def summary(self) -> dict[str, Any]:
         clean = self.items.select(["benchmark", "id"]).filter(pc.equal(self.items["decision"], CLEAN))
