@@ -115,7 +115,7 @@ def test_no_reader_hides_a_bad_checksum(read, name):
 
 
 def test_empty_files_and_shards_without_documents(project):
-    for name in ("_SUCCESS", "a.jsonl", "b.parquet", "c.jsonl.gz"):
+    for name in ("_SUCCESS", "a.jsonl"):
         put(project, name, "")
     put(project, "d.csv", "id,text\n")
     put(project, "e.jsonl.gz", gzip.compress(b""))
@@ -123,7 +123,24 @@ def test_empty_files_and_shards_without_documents(project):
     project.write("data/g.jsonl", ["kept"])
     outcome = project.run()
     assert outcome.texts == ["kept"]
-    assert [row["records"] for row in table(outcome, "files")] == [0, 0, 0, 0, 0, 0, 2, 1]
+    assert [row["records"] for row in table(outcome, "files")] == [0, 0, 0, 0, 2, 1]
+
+
+@pytest.mark.parametrize("name", ["a.jsonl.gz", "a.warc.ZST", "a.parquet"])
+def test_a_download_that_wrote_nothing_is_not_taken_for_an_empty_file(read, name):
+    with pytest.raises(InputError, match=f"{name}: it has 0 bytes"):
+        read(name, b"")
+
+
+@pytest.mark.parametrize("named", ["utf-8", "gb18030"])
+@pytest.mark.parametrize("saved", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.txt", "{}\r\n"), ("a.tsv", "id\ttext\r\n1\t{}\r\n"), ("a.jsonl", '{{"text": "{}"}}\r\n'), ("a.html", "<p>{}")],
+)
+def test_a_byte_order_mark_names_the_encoding(read, name, content, saved, named):
+    text = "Café 猫"
+    assert [row.text for row in read(name, f"\ufeff{content.format(text)}".encode(saved), encoding=named)] == [text]
 
 
 def test_formats_mix_and_fields_of_differing_types_reach_the_release(project):

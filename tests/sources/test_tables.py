@@ -118,7 +118,7 @@ def test_unnamed_and_repeated_columns_keep_their_values(read):
     ("content", "message"),
     [
         (b"id,body\n1,a\n", "Set `text_field`.*id,body"),
-        ("id,text\n1,a\n".encode("utf-16"), "set `encoding`"),
+        ("编号,正文\n1,a\n".encode("gb18030"), "set `encoding`"),
         (b"text,Text\na,b\n", "more than one column is named 'text'"),
     ],
 )

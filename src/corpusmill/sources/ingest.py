@@ -11,11 +11,11 @@ from pkgutil import resolve_name
 from corpusmill.contract.stage import Job
 from corpusmill.errors import InputError
 from corpusmill.sources.fields import Row, rows_of
-from corpusmill.sources.formats import FORMATS, format_of
+from corpusmill.sources.formats import FORMATS, format_of, is_compressed
 from corpusmill.sources.records import REJECTIONS, Records, Unreadable
 from corpusmill.sources.shards import ShardWriter
 from corpusmill.sources.stage import Reading
-from corpusmill.sources.streams import STREAM_ERRORS, open_bytes
+from corpusmill.sources.streams import STREAM_ERRORS, marked_encoding, open_bytes
 from corpusmill.store.blob import Blob
 from corpusmill.text.display import visible
 
@@ -25,7 +25,7 @@ def ingest(job: Job[Reading], out: Path) -> Counter[str]:
     shards = ShardWriter(out, reading.source, reading.shard_bytes)
     for blob in job.inputs["files"]:
         rows, known = read_rows(blob, reading), FORMATS.get(reading.format or format_of(blob.name) or "")
-        rows = _refusing_damage(rows, blob, reading) if reading.examples_of else rows
+        rows = refusing_damage(rows, blob, reading) if reading.examples_of else rows
         shards.add_file(blob.name, rows, is_one_record=bool(known and known.is_one_record))
     return shards.finish()
 
@@ -39,17 +39,23 @@ def trace(job: Job[Reading]) -> Iterator[str]:
 
 def read_rows(blob: Blob, reading: Reading) -> Iterator[Row]:
     """A row for every record of a file."""
-    if not blob.size:
-        return
     format_name = reading.format or format_of(blob.name)
+    if not blob.size:
+        if is_compressed(blob.name) or format_name == "parquet":  # Even with no records, these have a header.
+            raise InputError(
+                f"{_where(blob, reading)}: it has 0 bytes, as after a failed download. Fetch or delete it."
+            )
+        return
     if format_name is None:
         raise InputError(
-            f"{_where(blob, reading)}: its name does not tell its format. Leave it out of the path, "
+            f"{_where(blob, reading)}: its name does not tell its format. Leave it out with a glob such as *.jsonl, "
             f"or set `format` to one of: {', '.join(FORMATS)}."
         )
     reader, reading = _reader(format_name, reading)
     try:
         with open_bytes(blob) as file:
+            if encoding := marked_encoding(file):
+                reading = replace(reading, encoding=encoding)
             yield from rows_of(reader(file, reading), reading)
     except Unreadable as error:
         raise InputError(f"{_where(blob, reading)}: {visible(str(error))}.") from error
@@ -65,7 +71,7 @@ def _reader(format_name: str, reading: Reading) -> tuple[Callable[[BufferedReade
     return resolve_name(f"{__package__}.{FORMATS[format_name].reader}"), replace(reading, format=format_name)
 
 
-def _refusing_damage(rows: Iterator[Row], blob: Blob, reading: Reading) -> Iterator[Row]:
+def refusing_damage(rows: Iterator[Row], blob: Blob, reading: Reading) -> Iterator[Row]:
     for row in rows:
         if (problem := row[-1]) and problem.reason in REJECTIONS:
             raise InputError(f"{_where(blob, reading)}:{row[0]}: {problem.detail}.")

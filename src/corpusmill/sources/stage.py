@@ -30,7 +30,7 @@ class Source(FileSet):
 
     @model_validator(mode="after")
     def _check_reading(self) -> Self:
-        if problem := _problem_with(self):
+        if problem := problem_with(self):
             raise ValueError(problem)
         return self
 
@@ -69,7 +69,7 @@ def declare(sources: Sequence[Source], settings: IngestSettings, graph: Graph) -
 
 def read_examples(name: str, setting: str, files: Sequence[FileSet]) -> Examples:
     """The records' `source` is the position of their file set."""
-    for problem in filter(None, map(_problem_with, files)):
+    for problem in filter(None, map(problem_with, files)):
         raise InputError(f"{setting}: {problem}")
     readings = [
         Reading(str(i), s.format, s.text_field, s.id_field, encoding=_codec(s), examples_of=setting)
@@ -106,14 +106,14 @@ def _bundles(blobs: Sequence[Blob]) -> Iterator[list[Blob]]:
 def _step(name: str, readings: Sequence[Reading], files: Sequence[Files]) -> Step:
     shared = {reading.source: matched for reading, matched in zip(readings, files, strict=True)}
     work, split = "corpusmill.sources.ingest", f"{__name__}:split_by_file"
-    return Step(name, f"{work}:ingest", 3, readings, shared=shared, split=split, trace=f"{work}:trace")
+    return Step(name, f"{work}:ingest", 4, readings, shared=shared, split=split, trace=f"{work}:trace")
 
 
 def _codec(files: FileSet) -> str:
     return codecs.lookup(files.encoding).name.removesuffix("-sig")
 
 
-def _problem_with(files: FileSet) -> str | None:
+def problem_with(files: FileSet) -> str | None:
     if files.format is not None and files.format not in FORMATS:
         return f"unknown format {files.format!r}. The formats are: {', '.join(FORMATS)}."
     try:

@@ -23,6 +23,13 @@ STREAM_ERRORS: tuple[Any, ...] = (
     pa.ArrowException,
 )
 _BUFFER_BYTES = 1 << 18
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF32_LE: "utf-32",  # before UTF-16's, with which it starts
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
 
 
 def open_bytes(blob: Blob) -> io.BufferedReader:
@@ -40,6 +47,12 @@ def open_bytes(blob: Blob) -> io.BufferedReader:
         case _:
             raw = io.FileIO(str(path))
     return io.BufferedReader(raw, _BUFFER_BYTES)
+
+
+def marked_encoding(file: io.BufferedReader) -> str | None:
+    """The one that a byte order mark names. Notepad, Excel and PowerShell write it, among files that have none."""
+    start = file.peek(4)
+    return next((encoding for mark, encoding in _MARKS.items() if start.startswith(mark)), None)
 
 
 def read_bounded(read: Callable[[int], AnyStr]) -> AnyStr:
