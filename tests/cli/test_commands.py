@@ -3,6 +3,7 @@ import json
 import re
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -106,6 +107,44 @@ def test_init_asks_for_an_unusual_text_field(project, cli):
     error = cli("init", "corpus", "--source", "a.jsonl", status=2)
     assert "正文" in error
     assert "--text-field" in error
+
+
+def test_init_takes_the_encoding_and_format_that_it_asks_for(cli):
+    Path("export.dat").write_text("content\n猫坐在垫子上，看着窗外的鸟。\n", encoding="gb18030")
+    arguments = ["init", "corpus", "--source", "export.dat"]
+    assert "set --format" in cli(*arguments, status=2)
+    assert "set --encoding" in cli(*arguments, "--format", "csv", "--text-field", "content", status=2)
+    assert "unknown encoding" in cli(*arguments, "--encoding", "chinese-ish", status=2)
+    cli(*arguments, "--format", "csv", "--encoding", "gb18030")
+    (source,) = load_recipe(Path("corpus/recipe.yaml")).sources
+    assert (source.format, source.encoding, source.text_field) == ("csv", "gb18030", ("content",))
+
+
+def test_check_tries_the_first_records_of_sources_and_benchmarks(project, cli):
+    project.write("data/a.jsonl", [{"title": "no text"}, prose(1)])
+    project.write("quiz.jsonl", [{"question": prose(2)}])
+    project.recipe(contamination={"benchmarks": [{"name": "quiz", "path": "quiz.jsonl", "fields": ["question"]}]})
+    assert "is sound" in cli("check", "recipe.yaml")
+    assert "no field 'body'" in cli("check", "recipe.yaml", "--set", "sources.0.text_field=body", status=2)
+    error = cli("check", "recipe.yaml", "--set", "contamination.benchmarks.0.fields=[problem]", status=2)
+    assert "benchmarks.quiz: quiz.jsonl:1: it has no field 'problem'" in error
+
+
+def test_audit_leaves_out_the_strays_in_a_folder(project, cli):
+    project.write("data/a.jsonl", [prose(1), prose(2)])
+    Path("data/LICENSE").write_text("Anyone may use it.")
+    assert json.loads(cli("audit", "data", "--json")) == json.loads(cli("audit", "data/*.jsonl", "--json"))
+
+
+def test_export_does_not_write_json_under_another_formats_name(project, cli):
+    project.write("data/a.jsonl", [prose(1)])
+    project.run()
+    assert "writes JSON Lines" in cli("export", "recipe.yaml", "--out", "all.parquet", status=2)
+    assert not Path("all.parquet").exists()
+
+
+def test_version(cli):
+    assert cli("--version") == f"corpusmill {metadata.version('corpusmill')}\n"
 
 
 def test_explain_and_the_report_say_why(project, cli):

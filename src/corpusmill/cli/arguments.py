@@ -10,6 +10,8 @@ RecipeFile = Annotated[Path, typer.Argument(metavar="RECIPE", help="The recipe's
 WorkerCount = Annotated[
     int | None, typer.Option("--workers", min=1, help="Processes to use. By default, one for each core.")
 ]
+Format = Annotated[str | None, typer.Option(help="The format, where the files' names do not tell it.")]
+Encoding = Annotated[str, typer.Option(help="The encoding of text files.")]
 
 
 def user_name() -> str:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from corpusmill.cli.arguments import Encoding, Format
 from corpusmill.errors import InputError
 
 
@@ -15,9 +16,9 @@ def audit(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders, globs or URLs.")],
     pattern: Annotated[list[str] | None, typer.Option(help="An RE2 expression to try as a detector.")] = None,
     recipe: Annotated[Path | None, typer.Option(help="Take `clean` and the detectors from this recipe.")] = None,
-    format: Annotated[str | None, typer.Option(help="The format, where the files' names do not tell it.")] = None,
+    format: Format = None,
     text_field: Annotated[list[str] | None, typer.Option(help="The field that holds the text.")] = None,
-    encoding: Annotated[str, typer.Option(help="The encoding of text files.")] = "utf-8",
+    encoding: Encoding = "utf-8",
     sample: Annotated[float, typer.Option(help="Look at this share of the documents.")] = 1,
     examples: Annotated[int, typer.Option(min=0, max=5, help="Snippets to show for each detector.")] = 3,
     workers: Annotated[int, typer.Option(min=1, help="Processes to work in.")] = 1,
@@ -33,6 +34,7 @@ def audit(
     """Show what the detectors find in any files, what cleaning would fix, and what no detector covers yet."""
     from corpusmill.cli.console import terminal
     from corpusmill.cli.contamination import documents_of, section
+    from corpusmill.cli.paths import without_strays
     from corpusmill.pipeline.workers import Workers
     from corpusmill.recipe import load_recipe
     from corpusmill.reports import audit as report
@@ -40,9 +42,13 @@ def audit(
 
     if pattern if benchmark else (field or semantic or model or out):
         raise InputError("--field, --semantic, --model and --out go with --benchmark, and --pattern does not.")
-    paths = [documents_of(path, recipe) for path in paths]
+    patterns = []
+    for path in (documents_of(path, recipe) for path in paths):
+        readable, left_out = ([path], "") if format else without_strays(path)
+        typer.echo(left_out, nl=False, err=True)
+        patterns += readable
     reading = {"format": format, "text_field": text_field or ["text"], "encoding": encoding}
-    sources = [{"name": name, "path": path, **reading} for name, path in _named(paths).items()]
+    sources = [{"name": name, "path": path, **reading} for name, path in _named(patterns).items()]
     own: dict[str, Any] = load_recipe(recipe).model_dump(mode="json", include={"clean", "gates"}) if recipe else {}
     if benchmark:
         sections = {"sources": sources, "clean": own.get("clean") or {}, "sample": sample}

@@ -6,7 +6,7 @@ from typing import Any
 
 from corpusmill.errors import InputError
 from corpusmill.recipe import open_versions
-from corpusmill.sources.text_field import find_text_field
+from corpusmill.sources.preview import find_text_field
 
 _QUESTION_FIELDS = ("question", "Question", "prompt", "problem", "query", "input", "instruction", "text")
 _OPTION_FIELDS = ("choices", "options")
@@ -43,5 +43,5 @@ def _usual_fields(path: str) -> list[str]:
             return False
 
     if (question := next(filter(present, _QUESTION_FIELDS), None)) is None:
-        raise InputError(problems[0].replace("--source", "--benchmark").replace("--text-field", "--field"))
+        raise InputError(problems[0].replace("--source", "--benchmark").replace("`text_field`", "--field"))
     return [question, *filter(present, _OPTION_FIELDS)]

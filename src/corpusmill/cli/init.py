@@ -1,19 +1,17 @@
 """`corpusmill init`."""
 
-import glob
 import json
 import os
 import re
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from corpusmill.cli.arguments import Encoding, Format
 from corpusmill.errors import InputError
-from corpusmill.text.display import command, visible
-
-_ENDING = re.compile(r"\.\w+(\.(gz|bz2|xz|zstd?))?$", re.IGNORECASE)
+from corpusmill.text.display import command
 
 
 def init(
@@ -29,23 +27,29 @@ def init(
     text_field: Annotated[
         str | None, typer.Option(help="The field that holds the text. Usual names are found.")
     ] = None,
+    format: Format = None,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Write a commented recipe for your files."""
     from jinja2 import Environment
 
-    from corpusmill.sources.text_field import find_text_field
+    from corpusmill.cli.paths import without_strays
 
     if expanded:
         raise InputError(f"{expanded[0]} is one argument too many. If the shell expanded a glob, put it in quotes.")
     target = folder / "recipe.yaml"
     if target.exists():
         raise InputError(f"{target} exists already. Edit it, or choose another folder.")
-    patterns = [pattern for given in source for pattern in _readable(given, folder)]
+    sources = []
+    for given in source:
+        patterns, left_out = ([given], "") if format else without_strays(given, target)
+        print(left_out, end="")
+        sources += [(_seen_from(folder, path), _reading(path, text_field, format, encoding)) for path in patterns]
     templates = Environment(trim_blocks=True, keep_trailing_newline=True)
     templates.filters["quoted"] = lambda value: json.dumps(value, ensure_ascii=False)
     recipe = templates.from_string(files("corpusmill.cli").joinpath("recipe.yaml.jinja").read_text("utf-8")).render(
         name=re.sub(r"[^\w.-]+", "-", folder.resolve().name).strip(".-")[:100] or "corpus",
-        sources=[(_seen_from(folder, path), find_text_field(path, Path.cwd(), text_field)) for path in patterns],
+        sources=sources,
         keep=re.findall(r"[\w-]+", keep or ""),
     )
     try:
@@ -56,24 +60,23 @@ def init(
     print(f"Wrote {target}. Run it with `{command('run', target)}`, or in Airflow with `{command('up', target)}`.")
 
 
-def _readable(pattern: str, folder: Path) -> list[str]:
-    """A folder or `*` that also holds files of no known format, as the recipe is, becomes a glob for each ending."""
-    from corpusmill.sources.formats import format_of
-    from corpusmill.store.external import match_local
+def _reading(pattern: str, text_field: str | None, format: str | None, encoding: str) -> dict[str, Any]:
+    """The settings that read these files, where they are not the defaults."""
+    from corpusmill.contract.settings import FileSet
+    from corpusmill.sources.preview import find_text_field
+    from corpusmill.sources.stage import Reading, problem_with
 
-    wide = str(Path(glob.escape(pattern), "**")) if Path(pattern).expanduser().is_dir() else pattern
-    wide += "/*" * wide.endswith("**")
-    if "://" in pattern or not wide.endswith("*"):
-        return [pattern]
-    names = match_local(wide, Path.cwd())
-    others = [name for name in names if not format_of(name)]
-    holds_recipe = folder.resolve().is_relative_to(Path(pattern.partition("*")[0]).expanduser().resolve())
-    endings = {found[0] if (found := _ENDING.search(name)) else "" for name in names if format_of(name)}
-    if not endings or "" in endings or not (others or holds_recipe):
-        return [pattern]
-    if others:
-        print(visible(f"Left out {len(others):,} of no known format, such as {others[0]}."))
-    return [wide + ending for ending in sorted(endings)]
+    file_set = FileSet(path=pattern or ".", format=format, encoding=encoding)
+    if problem := problem_with(file_set):
+        raise InputError(problem)
+    try:
+        found = find_text_field(pattern, Path.cwd(), text_field, Reading("data", format, encoding=encoding))
+    except InputError as error:
+        as_options = re.sub(r"`(text_field|format|encoding)`", lambda key: f"--{key[1].replace('_', '-')}", str(error))
+        raise InputError(as_options.removeprefix("sources.data: ")) from error
+    return file_set.model_dump(exclude_defaults=True, exclude={"path"}) | (
+        {} if found == "text" else {"text_field": found}
+    )
 
 
 def _seen_from(folder: Path, path: str) -> str:

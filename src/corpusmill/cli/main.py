@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+from typing import Annotated
 
 import typer
 
@@ -27,6 +28,7 @@ app = typer.Typer(
     help="Turn raw text into a training corpus that you can trust. Start with `corpusmill demo` or `corpusmill init`.",
     epilog="Exit status: 0 done, 1 a gate failed, 2 a bad recipe or input, 3 any other failure.",
     no_args_is_help=True,
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 120},
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -52,6 +54,15 @@ for command in (
     ablate.ablate,
 ):
     app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _options(version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False) -> None:
+    if version:
+        from importlib import metadata
+
+        print(f"corpusmill {metadata.version('corpusmill')}")
+        raise typer.Exit
 
 
 def main() -> None:

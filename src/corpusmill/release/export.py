@@ -1,5 +1,6 @@
 """A release as JSON Lines."""
 
+import re
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,6 +14,11 @@ from corpusmill.errors import InputError
 
 def export_jsonl(documents: Iterable[Path], out: Path) -> int:
     """Returns the number of documents. The file appears only when it is whole."""
+    if not re.search(r"\.(jsonl?|ndjson)(\.(gz|bz2|zst))?$", out.name):
+        raise InputError(
+            f"{out}: export writes JSON Lines, so end the name in .jsonl, .jsonl.gz or .jsonl.zst. "
+            "For Parquet, copy the release's folder `documents`."
+        )
     count, encoder = 0, msgspec.json.Encoder()
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
