@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from pydantic import Field, JsonValue, ValidationError, field_validator, model_validator
 from pydantic_core import ErrorDetails
@@ -68,9 +69,18 @@ class Schedule(Section):
     def _check_cron(cls, cron: str | None) -> str | None:
         from croniter import croniter
 
-        if cron is not None and not croniter.is_valid(cron):
-            raise ValueError(f"{cron!r} is no cron expression. Mondays at 03:00 is '0 3 * * 1'.")
+        if cron is not None and not croniter.is_valid(cron, strict=True):
+            raise ValueError(f"{cron!r} is no cron expression, or never comes. Mondays at 03:00 is '0 3 * * 1'.")
         return cron
+
+    @field_validator("timezone")
+    @classmethod
+    def _check_timezone(cls, timezone: str) -> str:
+        try:
+            ZoneInfo(timezone)
+        except (KeyError, ValueError, OSError) as error:
+            raise ValueError(f"{timezone!r} is no time zone. Write one such as Asia/Shanghai.") from error
+        return timezone
 
 
 class Notifier(Section):
@@ -272,4 +282,5 @@ def _describe_yaml(error: YAMLError, content: bytes) -> str:
     for number, line in enumerate(content.decode(errors="replace").splitlines()[: mark.line + 1], start=1):
         if found := _LOOKS_LIKE_SYNTAX.match(line):
             return f"line {number} has {_LOOK_ALIKES[found[0][-1]]}."
-    return f"line {mark.line + 1}, column {mark.column + 1}: {getattr(error, 'problem', '')}"
+    problem = re.sub(r'(?s)(duplicate key ".*?") with value .*', r"\1. Merge the two.", getattr(error, "problem", ""))
+    return f"line {mark.line + 1}, column {mark.column + 1}: {problem}"

@@ -1,11 +1,12 @@
 """The `custom` stage."""
 
 import glob
+import re
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Annotated, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, field_validator
 
 from corpusmill.contract.graph import Corpus, Graph
 from corpusmill.contract.rules import Bounds, Selection
@@ -14,7 +15,7 @@ from corpusmill.errors import InputError
 
 
 class CustomFilter(Selection):
-    function: str = Field(pattern=r"^(.+\.py|\w+(\.\w+)*):\w+$")
+    function: str
     """`package.module:function`, or `file.py:function`. It takes a text and returns a number."""
     arguments: dict[str, JsonValue] = Field(default_factory=dict)
     """Keyword arguments for it."""
@@ -28,6 +29,13 @@ class CustomFilter(Selection):
     """Drop documents that score above this."""
     best: Literal["high", "low"] = "high"
     """Which end `keep_fraction` and `buckets` count from."""
+
+    @field_validator("function")
+    @classmethod
+    def _check_function(cls, function: str) -> str:
+        if not re.fullmatch(r"(.+\.py|\w+(\.\w+)*):\w+", function):
+            raise ValueError(f"write package.module:function or file.py:function, with a colon, not {function!r}")
+        return function
 
 
 CustomSettings = dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], CustomFilter]
