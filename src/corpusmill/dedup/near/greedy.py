@@ -33,8 +33,20 @@ def match_group(job: Job[Matching], out: Path) -> None:
     with tempfile.TemporaryFile(dir=out) as spill:
         sets = GroupSets(job.inputs["sets"], layout.number, members, spill)
         for words, block in sets.blocks(first):
-            limits, results = (settings.threshold, settings.max_bucket_comparisons), (keepers, similarities, counts)
-            _match(words, sets.offsets, sets.sizes, chains, block.start, block.stop, *limits, last_compared, *results)
+            _match(
+                words,
+                sets.offsets,
+                sets.sizes,
+                chains,
+                block.start,
+                block.stop,
+                settings.threshold,
+                settings.max_bucket_comparisons,
+                last_compared,
+                keepers,
+                similarities,
+                counts,
+            )
     dropped = np.flatnonzero(keepers >= 0)
     write_matches(out, layout, members[dropped], sets.names.take(keepers[dropped]), similarity=similarities[dropped])
     tally = dict(zip(("candidate_pairs", "exact_comparisons", "capped_documents"), counts.tolist(), strict=True))
