@@ -33,9 +33,9 @@ class Panel:
 
 def score_panels(shards: Shards, drops: Mapping[str, int]) -> Iterator[Panel]:
     """The models' scores, and then those of the heuristics that drop the most."""
+    ruled = {rule.column for rule in shards.corpus.rules}
     # Contamination has its own charts, of benchmark items.
-    ruled = {rule.column for rule in shards.corpus.rules if not rule.column.startswith("contamination")}
-    columns = [column for column in numeric_scores(shards) if column in ruled]
+    columns = [name for name in numeric_scores(shards) if name in ruled and not name.startswith("contamination")]
     models = [column for column in columns if not column.startswith("heuristics")]
     heuristics = [reason for reason in drops if reason in columns and reason not in models]
     for column in (*models, *heuristics[:_HEURISTICS]):
