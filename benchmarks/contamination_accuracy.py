@@ -162,12 +162,14 @@ def chinese():
 
 
 def translations():
-    records = rephrasings("translate_zh_choices")
+    """On a third of the items, since it embeds everything."""
+    records = rephrasings("translate_zh_choices")[::3]
     texts, originals = plant((r["text"] for r in records), "zhwiki_passages", 100), [r["original_id"] for r in records]
-    real = [record["text"] for record in read_set("zhwiki_passages")[::5]]
-    usual = Search(texts, BENCHMARKS[2:3], SEMANTIC)
+    real = [record["text"] for record in read_set("zhwiki_passages")[::50]]
+    items = {"mmlu3": [item for item in items_of("mmlu3") if item["id"] in originals]}
+    usual = Search(texts, items, SEMANTIC)
     rows = [["measuring", "not exhaustive", usual.recall(originals, in_half("measuring")), ""]]
-    search = Search(texts + real, BENCHMARKS[2:3], SEMANTIC | {"exhaustive": True})
+    search = Search(texts + real, items, SEMANTIC | {"exhaustive": True})
     for half, cosine in [*(("tuning", cosine) for cosine in (0.75, 0.8, 0.85, 0.9)), ("measuring", None)]:
         wrong = [bool(search.found(len(texts) + i, cosine)) for i in range(len(real))]
         name = cosine or f"{search.limits.cosines['exhaustive']} (default)"

@@ -1,6 +1,7 @@
 """Index arithmetic, and tuples of arrays on disk."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,6 +37,11 @@ def save_arrays(folder: Path, table: str, arrays: NamedTuple) -> None:
 
 
 def load_arrays(blobs: Sequence[Blob], names: Sequence[str]) -> list[NDArray[Any]]:
-    """Mapped, so that workers share one copy. Copy-on-write spares Numba a second, read-only version of each kernel."""
     files = {blob.name.partition("-")[2].removesuffix(".npy"): blob for blob in blobs}
-    return [np.asarray(np.load(files[name].path, mmap_mode="c")) for name in names]
+    return [_mapped(files[name]) for name in names]
+
+
+@lru_cache(maxsize=32)
+def _mapped(blob: Blob) -> NDArray[Any]:
+    """Workers share one copy. Copy-on-write spares Numba a second, read-only version of each kernel."""
+    return np.asarray(np.load(blob.path, mmap_mode="c"))

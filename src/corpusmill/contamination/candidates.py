@@ -23,7 +23,7 @@ _COST_OF_LENGTH = 0.15  # A sentence joins a passage if more than this share of 
 _LEAST_OVERLAP = 0.25
 _LEAST_SHARED = 19  # more than a two-word topic weighs
 _ASKS = r"[?？]|[:：]\s*(?:$|\n)"
-_SHORT_PROBE = 30
+_SHORT_PROBE, _LONG_PROBE = 30, 50
 # Tuned on half of the published rephrasings, against chance passages of real text.
 _LIKENESS_POWER = 1.5
 _QUESTION_FACTOR = 7
@@ -68,6 +68,7 @@ def find_candidates(
     swapped = (missing > 0) & (extra > 0) & ((2 * numbers < missing + extra) | (lengths[near] < _SHORT_PROBE))
 
     least = np.where(probes.is_unspaced[chosen], _LEAST_STRENGTH_UNSPACED, _LEAST_STRENGTH)
+    least = least * np.maximum(lengths[near] / _LONG_PROBE, 1)  # Long texts share more by chance, and cost the most.
     strong = np.flatnonzero(is_hinted | ((strength >= least) & ~swapped))
     strong = strong[np.lexsort((firsts[strong], -strength[strong], chosen[strong]))]
     best = strong[_first_to_claim(chosen[strong], firsts[strong], lasts[strong], len(bounds))]

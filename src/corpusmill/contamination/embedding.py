@@ -20,7 +20,7 @@ from corpusmill.store.blob import Blob
 
 Vectors = NDArray[np.float32]
 
-_BATCH = 16  # Larger batches are no faster on a CPU, and hold more padding.
+_CPU_BATCH, _GPU_BATCH = 4, 64  # On a CPU, a larger batch gains less than its padding costs.
 _CACHED_VECTORS = 100_000
 _DECIMALS = 3  # The other texts in a batch move a cosine by about 1e-7.
 
@@ -61,7 +61,8 @@ class Embedder:
             self._vectors.clear()
         texts = [" ".join(text.split()) for text in texts]
         if new := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
-            vectors = self._model.encode(new, batch_size=_BATCH, normalize_embeddings=True, show_progress_bar=False)
+            batch = _CPU_BATCH if self._model.device.type == "cpu" else _GPU_BATCH
+            vectors = self._model.encode(new, batch_size=batch, normalize_embeddings=True, show_progress_bar=False)
             self._vectors.update(zip(new, vectors, strict=True))
         return np.stack([self._vectors[text] for text in texts])
 
