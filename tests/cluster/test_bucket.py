@@ -14,7 +14,7 @@ from corpusmill.store import bucket as bucket_module
 from corpusmill.store.clients import client
 from corpusmill.store.locations import open_store
 from tests.servers import wait_until
-from tests.support import corpusmill, demo_sections, prose
+from tests.support import demo_sections, prose
 
 pytestmark = pytest.mark.cluster
 
@@ -27,14 +27,12 @@ def fetched(project):
     return sorted(path.name for path in (project.folder / ".scratch" / "copies").glob("*/[!.]*"))
 
 
-def test_a_bucket_gives_the_release_of_a_folder_and_every_command_reads_it(project, bucket, s3):
-    sections = demo_sections(project) | {"tokenize": {}, "train": {"preset": "tiny", "tokens": 20_000}}
-    sections["gates"] = {"enforce": False}
+def test_a_bucket_gives_the_release_of_a_folder_and_every_command_reads_it(project, bucket, s3, cli):
+    sections = demo_sections(project) | {"tokenize": {}, "gates": {"enforce": False}}
+    del sections["sources"][1:]  # The articles alone give every stage something to do.
     local = project.run(gated=True, **sections).run.versions
-    recipe = project.recipe(**sections | {"store": bucket})
-    done = corpusmill("run", recipe, "--json")
-    assert done.returncode == 0, done.stderr
-    result = json.loads(done.stdout)
+    recipe = project.recipe(**sections, store=bucket, train={"preset": "tiny", "tokens": 5_000})
+    result = json.loads(cli("run", recipe, "--json", "--workers", 1))
     remote = Run.start(recipe).versions
     for kind in ("candidate", "tokens"):
         assert remote.latest(kind).files == local.latest(kind).files
@@ -43,6 +41,7 @@ def test_a_bucket_gives_the_release_of_a_folder_and_every_command_reads_it(proje
     assert len(documents) == local.latest("candidate").counts["documents_out"]
 
     shutil.rmtree(project.folder / ".scratch")
+    assert cli("generate", recipe).strip()
     for command, expected in [
         (["promote", recipe], "demo/v1"),
         (["releases", recipe], "demo/model-1"),
@@ -51,18 +50,16 @@ def test_a_bucket_gives_the_release_of_a_folder_and_every_command_reads_it(proje
         (["verify", recipe], "intact"),
         (["export", recipe, "--out", project.folder / "all.jsonl"], f"{len(documents):,} documents"),
         (["report", recipe, "--out", project.folder / "report.html"], "report.html"),
-        (["generate", recipe], ""),
         (["gc", recipe, "--delete"], "Removed"),
     ]:
-        done = corpusmill(*command)
-        assert (done.returncode, expected in done.stdout) == (0, True), done.stdout + done.stderr
-    again = json.loads(corpusmill("run", recipe, "--json").stdout)
+        assert expected in cli(*command)
+    again = json.loads(cli("run", recipe, "--json"))
     assert not any(stage["shards_computed"] for stage in again["stages"])
     stored = client(bucket).cat([key for key in client(bucket).find(bucket) if key.endswith((".json", ".md"))])
     assert not [key for key, content in stored.items() if s3.secret.encode() in content]
 
 
-def test_a_share_fetches_only_its_own_files_and_the_stage_counts_them_as_computed(project, bucket):
+def test_a_share_fetches_only_its_own_files_and_the_stage_counts_them_as_computed(project, bucket, cli):
     for i in range(4):
         upload(project, bucket, f"in/{i}.jsonl", [prose(i)])
     settings = {"store": f"{bucket}/store", "sources": [{"name": "data", "path": f"{bucket}/in"}]}
@@ -71,7 +68,7 @@ def test_a_share_fetches_only_its_own_files_and_the_stage_counts_them_as_compute
     assert fetched(project) == []
     assert run_share(run, "ingest", Plan("ingest", 2), 1, Workers(0), print) == 2
     assert fetched(project) == ["1.jsonl", "3.jsonl"]
-    assert not corpusmill("gc", project.recipe_file, "--delete").returncode
+    cli("gc", project.recipe_file, "--delete")
     assert len(run.store.children("artifacts/ingest")) == 2
     ingest = project.run(**settings).stage("ingest")
     assert (ingest.shards_computed, ingest.shards_reused) == (2, 2)
