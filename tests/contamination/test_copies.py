@@ -166,6 +166,14 @@ def test_a_spreadsheet_export_works_as_a_benchmark(project):
     assert project.run(clean={}, contamination={"benchmarks": [benchmark]}).ledger[0]["detail"] == "quiz/7"
 
 
+def test_a_single_text_file_holds_an_item_on_each_line(project):
+    (project.folder / "quiz.txt").write_text(f"{KITES}\n\n{BEES}\n{FERRY}\n")
+    project.write("data/a.jsonl", [buried(BEES), prose(1)])
+    outcome = project.run(contamination={"benchmarks": [{"name": "quiz", "path": "quiz.txt"}]})
+    assert outcome.ledger[0]["detail"] == "quiz/quiz.txt:3"
+    assert decisions(outcome) == ["clean", "confirmed_by_ngram", "clean"]
+
+
 def test_real_items_are_found_in_real_pages_and_real_pages_are_left_alone(project):
     pages = [record["text"] for record in real_records("web_main_content")[:400]]
     questions = [record["question"] for record in real_records("benchmarks/gsm8k-00.jsonl.zst")[:200]]

@@ -36,14 +36,14 @@ def test_audit_takes_a_release_by_folder_or_by_name(project):
 
 
 def test_audit_refuses_what_would_look_like_a_clean_result(project):
-    data, benchmark = project.write("data/a.jsonl", [{"body": KITES}]), project.write("quiz.jsonl", [KITES])
+    data, benchmark = project.write("data/a.jsonl", [{"words": KITES}]), project.write("quiz.jsonl", [KITES])
     for arguments, message in [
         (["--benchmark", benchmark], "--text-field"),
         (["--benchmark", data], "--field"),
         (["--benchmark", project.folder / "absent.jsonl"], "--benchmark: no file"),
         (["--semantic"], "go with --benchmark"),
     ]:
-        error = invoke("audit", data, *arguments).exception
+        error = invoke("audit", data if message == "--text-field" else benchmark, *arguments).exception
         assert isinstance(error, InputError)
         assert message in str(error)
 

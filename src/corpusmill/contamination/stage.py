@@ -1,6 +1,7 @@
 """The `fit_contamination` and `contamination` stages."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -44,6 +45,11 @@ class Benchmark(FileSet):
         if self.fields and self.text_field != ("text",):
             raise ValueError("give `fields` or `text_field`, not both")
         return self
+
+    def reading(self, fields: tuple[str, ...]) -> FileSet:
+        # As one item, a list of questions would pass for clean however many of them had leaked.
+        is_list = re.fullmatch(r"[^*?]*\.(txt|text)(\.\w+)?", self.path, re.IGNORECASE)
+        return self.model_copy(update={"text_field": fields, "format": self.format or ("lines" if is_list else None)})
 
 
 class Semantic(Section):
@@ -200,7 +206,7 @@ def _index_steps(settings: ContaminationSettings, graph: Graph) -> list[Step]:
         name, fields = benchmark.name, benchmark.fields or benchmark.text_field
         parts = {"question": fields[:1]} | ({"text": fields} if len(fields) > 1 else {})
         for part, its_fields in parts.items():
-            files = [benchmark.model_copy(update={"text_field": its_fields})]
+            files = [benchmark.reading(its_fields)]
             read = graph.read_examples(f"fit_contamination.{part}.{name}", f"contamination.benchmarks.{name}", files)
             steps += read.steps
             tables |= {f"{name}.{part}": read.text, f"{name}.records": read.records}
