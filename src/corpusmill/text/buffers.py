@@ -22,7 +22,8 @@ class Utf8(NamedTuple):
 
 def utf8(texts: pa.Array | pa.ChunkedArray) -> Utf8:
     """View valid UTF-8 strings as buffers, without copying the text. A null reads as empty."""
-    texts = texts.cast(pa.large_string())
+    if texts.type != pa.large_string():  # Even an idle cast costs more than the rest of this function.
+        texts = texts.cast(pa.large_string())
     if isinstance(texts, pa.ChunkedArray):
         texts = texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()
     if texts.null_count:

@@ -20,6 +20,7 @@ from corpusmill.dedup.spans.stage import Cutting, Finding, Passages
 from corpusmill.text.buffers import Bytes, Offsets, utf8
 from corpusmill.text.jit import kernel
 
+_BATCH_BYTES = 1 << 21  # Passages take little room beside their text, so more of it fits in the cache.
 _FIELDS = ("start", "end", "outer_start", "outer_end", "text_length")
 _PLACE = np.dtype([(field, "<u4") for field in _FIELDS])
 """Where a passage is in its text, without and with the white space around it."""
@@ -28,7 +29,7 @@ _PLACE = np.dtype([(field, "<u4") for field in _FIELDS])
 def hash_shard(job: Job[Passages], out: Path) -> None:
     first = 0
     with (out / "hashes.bin").open("wb") as hashes_file, (out / "places.bin").open("wb") as places_file:
-        for texts in batches(read_text(job)):
+        for texts in batches(read_text(job), size=_BATCH_BYTES):
             spans, hashes = hash_passages(texts, job.settings)
             places = np.empty((len(hashes), len(_FIELDS)), np.uint32)
             _locate(*utf8(texts), *spans, places)
