@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from corpusmill.cli.arguments import Encoding, Format
-from corpusmill.errors import InputError
+from corpusmill.errors import InputError, writing_to
 from corpusmill.text.display import command
 
 
@@ -52,11 +52,9 @@ def init(
         sources=sources,
         keep=re.findall(r"[\w-]+", keep or ""),
     )
-    try:
+    with writing_to(target):
         folder.mkdir(parents=True, exist_ok=True)
         target.write_text(recipe, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"Cannot write {target}: {error.strerror}") from error
     print(f"Wrote {target}. Run it with `{command('run', target)}`, or in Airflow with `{command('up', target)}`.")
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from corpusmill.cli.arguments import RecipeFile
-from corpusmill.errors import InputError
+from corpusmill.errors import writing_to
 
 
 def report(
@@ -23,11 +23,9 @@ def report(
 
     run = last_run(recipe, release)
     page = report_page(run)
-    try:
+    with writing_to(out):
         out.parent.mkdir(parents=True, exist_ok=True)
         out.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror}") from error
     print(f"Wrote {out}")
     if items:
         from corpusmill.reports.contamination import Contamination

@@ -9,7 +9,7 @@ import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from corpusmill.errors import InputError
+from corpusmill.errors import InputError, writing_to
 
 
 def export_jsonl(documents: Iterable[Path], out: Path) -> int:
@@ -20,7 +20,7 @@ def export_jsonl(documents: Iterable[Path], out: Path) -> int:
             "For Parquet, copy the release's folder `documents`."
         )
     count, encoder = 0, msgspec.json.Encoder()
-    try:
+    with writing_to(out):
         out.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=out.parent, prefix=".export-") as private:
             with pa.output_stream(Path(private, out.name)) as stream:
@@ -29,6 +29,4 @@ def export_jsonl(documents: Iterable[Path], out: Path) -> int:
                     stream.write(encoder.encode_lines(rows))
                     count += len(rows)
             Path(private, out.name).replace(out)
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror or error}") from error
     return count

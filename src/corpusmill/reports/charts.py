@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
-from corpusmill.errors import InputError
+from corpusmill.errors import InputError, writing_to
 
 _COLOURS = ("#2563eb", "#f59e0b", "#16a34a", "#9333ea", "#0891b2", "#64748b")
 _MARK_COLOUR = "#dc2626"
@@ -40,10 +40,8 @@ def svg(chart: Mapping[str, Any]) -> str:
 def save(chart: Mapping[str, Any], path: Path) -> None:
     if path.suffix.lower() not in (".svg", ".png", ".pdf"):
         raise InputError(f"{path}: a plot's name must end in .svg, .png or .pdf")
-    try:
+    with writing_to(path):
         path.write_bytes(_drawn(chart, path.suffix[1:].lower()))
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}") from error
 
 
 def _drawn(chart: Mapping[str, Any], file_format: str) -> bytes:

@@ -14,7 +14,7 @@ from corpusmill.contamination.findings import CLEAN, DECISIONS, SUSPECT
 from corpusmill.contamination.report import examples, place_of
 from corpusmill.contract.stage import Output
 from corpusmill.contract.tables import read_column, read_table
-from corpusmill.errors import InputError
+from corpusmill.errors import InputError, writing_to
 from corpusmill.pipeline.engine import run_stage
 from corpusmill.pipeline.results import RunOptions
 from corpusmill.pipeline.run import Run
@@ -56,14 +56,12 @@ class Contamination:
         return json.dumps({**self.summary(), "items": self.items.to_pylist()})
 
     def write(self, folder: Path) -> None:
-        try:
+        with writing_to(folder):
             folder.mkdir(parents=True, exist_ok=True)
             summary = json.dumps(self.summary(), ensure_ascii=False, indent=1)
             (folder / "benchmarks.json").write_text(summary, encoding="utf-8")
             with (folder / "items.jsonl").open("w", encoding="utf-8") as file:
                 file.writelines(json.dumps(item, ensure_ascii=False) + "\n" for item in self.items.to_pylist())
-        except OSError as error:
-            raise InputError(f"Cannot write to {folder}: {error.strerror}") from error
 
     def lines(self, count: int) -> Iterator[str]:
         skipped = ", ".join(f"{number:,} {reason}" for reason, number in self.unreadable.items())

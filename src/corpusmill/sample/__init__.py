@@ -4,7 +4,7 @@ import json
 from importlib.resources import as_file, files
 from pathlib import Path
 
-from corpusmill.errors import InputError
+from corpusmill.errors import InputError, writing_to
 from corpusmill.sample.stories import LANGUAGES, stories
 
 _STORIES = 600  # in each language
@@ -21,12 +21,10 @@ def write_sample(folder: Path) -> Path:
     written = {folder / f"stories/{language}.jsonl": _story_records(language) for language in LANGUAGES} | contents
     if taken := next((target for target in written if target.exists()), None):
         raise InputError(f"The demo would overwrite {taken}. Name another folder.")
-    try:
+    with writing_to(folder):
         for target, content in written.items():
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(content)
-    except OSError as error:
-        raise InputError(f"Cannot write the demo to {folder}: {error.strerror}") from error
     return recipe
 
 
