@@ -1,10 +1,11 @@
 """Building blocks for the sections of a recipe."""
 
-import difflib
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from corpusmill.text.display import suggestion
 
 T = TypeVar("T")
 
@@ -31,9 +32,7 @@ class Section(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in given if isinstance(given, Mapping) else ():
             if key not in known:
-                nearest = difflib.get_close_matches(str(key).lower(), known, n=1)
-                hint = f"Did you mean {nearest[0]!r}?" if nearest else f"The keys are: {', '.join(known)}."
-                raise ValueError(f"unknown key {key!r}. {hint}")
+                raise ValueError(f"unknown key {key!r}. {suggestion(str(key), known, 'keys')}")
         return given
 
 

@@ -9,7 +9,8 @@ from corpusmill.contract.graph import Corpus, Graph, Product
 from corpusmill.contract.patterns import Pattern
 from corpusmill.contract.settings import Section, Share
 from corpusmill.contract.stage import Files, Inputs, Output, Publication, Stage, Step
-from corpusmill.gates.suites import GATES, Range, Suite, between, check_limit, load_suite, suggestion, with_limits
+from corpusmill.gates.suites import GATES, Range, Suite, between, check_limit, load_suite, with_limits
+from corpusmill.text.display import suggestion
 
 DETECTORS = (
     "wiki_variant_markup",

@@ -3,9 +3,8 @@
 An expectation's `meta` holds what Great Expectations has no field for; docs/gates.md lists the keys.
 """
 
-import difflib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any, Self
 
@@ -78,11 +77,6 @@ def describe_limit(expectation: Expectation, is_share: bool = False) -> str:
     else:
         parts = [f"{signs[end]} {bound}" for end, bound in shown.items()]
     return shortened(", ".join([*parts, *(f"{key} {value}" for key, value in kwargs.items())]), 80)
-
-
-def suggestion(name: str, known: Sequence[str]) -> str:
-    nearest = difflib.get_close_matches(name.lower(), known, n=1)
-    return f"Did you mean {nearest[0]!r}?" if nearest else f"The names are: {', '.join(known)}."
 
 
 def with_limits(suite: Suite, limits: Mapping[str, float | Range]) -> Suite:

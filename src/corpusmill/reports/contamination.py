@@ -20,7 +20,7 @@ from corpusmill.pipeline.results import RunOptions
 from corpusmill.pipeline.run import Run
 from corpusmill.pipeline.steps import Progress
 from corpusmill.pipeline.workers import Workers
-from corpusmill.text.display import aligned, shortened, visible
+from corpusmill.text.display import aligned, excerpt, visible
 
 _STEP = "contamination.report"
 _EXCERPT_CHARACTERS = 200
@@ -98,4 +98,4 @@ def _evidence(item: dict[str, Any]) -> Iterator[str]:
     others = f" and {item['documents'] - 1:,} more" if item["documents"] > 1 else ""
     yield "\n" + visible(f"{item['benchmark']}/{item['id']}: {item['decision']} ({scores}) in {place_of(item)}{others}")
     for label, key in (("item ", "text"), ("found", "matched_text")):
-        yield f"  {label}  {visible(shortened(' '.join(item[key].split()), _EXCERPT_CHARACTERS))}"
+        yield f"  {label}  {visible(excerpt(item[key], _EXCERPT_CHARACTERS))}"

@@ -1,5 +1,6 @@
 """Users' text, made safe to print."""
 
+import difflib
 import re
 import shlex
 import unicodedata
@@ -19,6 +20,17 @@ def visible(text: str, *, keep_lines: bool = False) -> str:
 
 def shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def excerpt(text: str, limit: int) -> str:
+    """The start of a text, on one line."""
+    return shortened(" ".join(text[: 10 * limit].split()), limit)
+
+
+def suggestion(name: str, known: Collection[str], kind: str = "names") -> str:
+    """A sentence for someone who typed a name that is not known."""
+    nearest = difflib.get_close_matches(name.lower(), known, n=1)
+    return f"Did you mean {nearest[0]!r}?" if nearest else f"The {kind} are: {', '.join(known) or 'none'}."
 
 
 def command(*words: str | Path) -> str:

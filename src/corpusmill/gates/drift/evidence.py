@@ -8,7 +8,7 @@ from typing import NamedTuple
 from corpusmill.contract.tables import read_column, read_table
 from corpusmill.gates.verdict import EXAMPLES, Evidence, Example
 from corpusmill.store.blob import Blob
-from corpusmill.text.display import shortened
+from corpusmill.text.display import excerpt
 
 _KEPT = "kept"
 
@@ -52,5 +52,5 @@ def _example(file: _File) -> Example:
     ((fate, _),) = file.fates.most_common(1)
     shard, row = file.first[fate]
     (record,) = read_table(shard.records.path, ["source", "file", "record", "id", "uid"]).slice(row, 1).to_pylist()
-    text = " ".join(read_column(shard.text.path, "text")[row].as_py()[:200].split())
-    return Example(snippet=f"{fate}: {shortened(text, 60)}", **record)
+    text = read_column(shard.text.path, "text")[row].as_py()
+    return Example(snippet=f"{fate}: {excerpt(text, 60)}", **record)

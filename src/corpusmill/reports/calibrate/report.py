@@ -13,7 +13,7 @@ from corpusmill.reports.calibrate.histogram import Bins, draw
 from corpusmill.reports.calibrate.labelled import Labelled, score_labels
 from corpusmill.reports.calibrate.labels import LabelFile
 from corpusmill.reports.calibrate.scores import Better, Scores, Threshold, keeping
-from corpusmill.text.display import aligned, shortened, visible
+from corpusmill.text.display import aligned, excerpt, shortened, visible
 
 _LANGUAGES_IN_FULL = 3
 _LANGUAGES_LISTED = 20
@@ -80,8 +80,7 @@ class Calibration:
             indices = np.flatnonzero(rows & side)
             for index in indices[np.argsort(np.abs(values[indices] - threshold.value), kind="stable")[:count]]:
                 place, text = self.scores.example(index)
-                one_line = " ".join(text[: 10 * _EXCERPT_CHARACTERS].split())
-                yield Example(float(values[index]), place, shortened(one_line, _EXCERPT_CHARACTERS))
+                yield Example(float(values[index]), place, excerpt(text, _EXCERPT_CHARACTERS))
 
         return {"Kept": list(examples(kept)), "Not kept": list(examples(~kept))}
 
@@ -115,9 +114,9 @@ class Calibration:
         for side, examples in self.nearest(language, count).items():
             if examples:
                 yield f"\n  {side}, nearest to {self.thresholds[language].value:.15g}:"
-            for value, place, excerpt in examples:
+            for value, place, start in examples:
                 yield f"  {value:.4g}  {visible(place)}"
-                yield f"      {visible(excerpt)}"
+                yield f"      {visible(start)}"
 
     def _shares(self) -> Iterator[str]:
         table = []

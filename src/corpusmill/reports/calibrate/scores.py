@@ -1,6 +1,5 @@
 """One score of a run's documents, and what the recipe does with it."""
 
-import difflib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -16,6 +15,7 @@ from corpusmill.contract.stage import Output
 from corpusmill.contract.tables import Mask, as_mask, read_table
 from corpusmill.errors import InputError
 from corpusmill.reports.shards import Shards
+from corpusmill.text.display import suggestion
 
 Better = Literal["high", "low"]
 Values = NDArray[np.floating[Any]]
@@ -56,9 +56,7 @@ class Scores:
     def __init__(self, shards: Shards, column: str) -> None:
         available = numeric_scores(shards)
         if column not in available:
-            nearest = difflib.get_close_matches(column, available, n=1)
-            hint = f"Did you mean {nearest[0]}?" if nearest else f"It has: {', '.join(available) or 'none'}."
-            raise InputError(f"The last run has no numeric score {column!r}. {hint}")
+            raise InputError(f"The last run has no numeric score {column!r}. {suggestion(column, available, 'scores')}")
         self.shards, self.column, self.output = shards, column, available[column]
         table = shards.read_all([column, "reason", *(["language"] if shards.corpus.language else [])])
         wanted = np.isfinite(as_values(table[column]))
