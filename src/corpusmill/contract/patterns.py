@@ -1,12 +1,10 @@
 """A user's regular expression, with the examples that prove it does what they meant."""
 
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from corpusmill.contract.settings import Name, Section
-
-Texts = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
+from corpusmill.contract.settings import AnyNumberOf, Name, Section
 
 
 class Pattern(Section):
@@ -14,9 +12,9 @@ class Pattern(Section):
     """What logs and reports call it."""
     pattern: str = Field(min_length=1, max_length=10_000)
     """An RE2 expression. RE2 has no look-around or back-references, so it cannot backtrack."""
-    must_match: Texts = ()
+    must_match: AnyNumberOf[str] = ()
     """Texts that the pattern must find something in."""
-    must_not_match: Texts = ()
+    must_not_match: AnyNumberOf[str] = ()
     """Texts that it must find nothing in."""
 
     def compiled(self) -> Any:

@@ -16,6 +16,7 @@ def _as_list(value: object) -> object:
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$", max_length=100)]
+AnyNumberOf = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 OneOrMore = Annotated[tuple[T, ...], BeforeValidator(_as_list), Field(min_length=1)]
 
 

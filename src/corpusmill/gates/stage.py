@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import model_validator
 
 from corpusmill.contract.graph import Corpus, Graph, Product
 from corpusmill.contract.patterns import Pattern
-from corpusmill.contract.settings import Section, Share
+from corpusmill.contract.settings import AnyNumberOf, Section, Share
 from corpusmill.contract.stage import Files, Inputs, Output, Publication, Stage, Step
 from corpusmill.gates.suites import GATES, Range, Suite, between, check_limit, load_suite, with_limits
 from corpusmill.text.display import suggestion
@@ -52,13 +52,8 @@ class GateSettings(Section):
     detectors: tuple[Detector, ...] = ()
     """Patterns to count beside the built-in detectors."""
 
-    suites: tuple[str, ...] = ()
+    suites: AnyNumberOf[str] = ()
     """Your own Great Expectations suites for `gate_corpus`, as paths to JSON files."""
-
-    @field_validator("suites", mode="before")
-    @classmethod
-    def _listed(cls, given: object) -> object:
-        return [given] if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _check_limits(self) -> Self:
