@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from corpusmill.contamination.findings import BY_NGRAM, BY_SEMANTIC, DECISIONS, SUSPECT, decide_items
 from corpusmill.contamination.stage import EXHAUSTIVE, Thresholds
 from corpusmill.contract.stage import Job
-from corpusmill.contract.tables import write_table
+from corpusmill.contract.tables import record_place, write_table
 from corpusmill.text.display import shortened
 
 _BINS = 20
@@ -50,7 +50,7 @@ def examples(items: pa.Table, count: int) -> list[dict[str, Any]]:
 
 def place_of(item: dict[str, Any]) -> str:
     """The item's best source, as `explain` takes it."""
-    return "{source}/{file}:{record}".format(**item["sources"][0])
+    return record_place(item["sources"][0])
 
 
 def _figures(items: pa.Table) -> dict[str, Any]:

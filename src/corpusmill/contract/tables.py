@@ -90,18 +90,41 @@ def apply_cuts(texts: pa.Array, cuts: Sequence[Path]) -> pa.Array:
     return texts
 
 
+def read_language(job: Job[Any], rows: int) -> pa.Array:
+    """A per-shard job's input `language`, or nulls where the recipe identifies none."""
+    return read_column(job.path("language"), "language") if job.paths("language") else pa.nulls(rows, pa.string())
+
+
 def in_languages(job: Job[Any], texts: pa.Array, languages: Collection[str] | None) -> Mask:
     """The rows that have text in one of the languages (None: in any), by the job's input `language`."""
-    wanted = pc.greater(pc.binary_length(texts), 0)
+    wanted = has_text(texts)
     if languages is not None:
         found = read_column(job.path("language"), "language")
-        wanted = pc.and_(wanted, pc.is_in(found, pa.array(list(languages), found.type)))
-    return as_mask(wanted)
+        wanted &= as_mask(pc.is_in(found, pa.array(list(languages), found.type)))
+    return wanted
 
 
 def as_mask(booleans: pa.Array | pa.ChunkedArray) -> Mask:
     """A null counts as false."""
     return np.array(booleans.fill_null(False), dtype=np.bool_)
+
+
+def as_floats(scores: pa.ChunkedArray) -> NDArray[np.floating[Any]]:
+    """In the column's own precision, with NaN for a null."""
+    return np.asarray(scores if pa.types.is_floating(scores.type) else scores.cast(pa.float64()))
+
+
+def has_text(texts: pa.Array | pa.ChunkedArray) -> Mask:
+    return as_mask(pc.greater(pc.binary_length(texts), 0))
+
+
+def total_bytes(texts: pa.Array | pa.ChunkedArray) -> int:
+    return int(pc.sum(pc.binary_length(texts), min_count=0).as_py())
+
+
+def record_place(record: Mapping[str, Any]) -> str:
+    """Where a record is in the sources, as `explain` takes it."""
+    return "{source}/{file}:{record}".format(**record)
 
 
 def scatter(values: NDArray[Any] | pa.Array, rows: Mask) -> pa.Array:

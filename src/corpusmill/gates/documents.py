@@ -3,10 +3,8 @@
 import json
 from pathlib import Path
 
-import pyarrow as pa
-
 from corpusmill.contract.stage import Job
-from corpusmill.contract.tables import read_column, read_table, read_text, write_table
+from corpusmill.contract.tables import read_language, read_table, read_text, write_table
 from corpusmill.contract.verdicts import read_kept
 from corpusmill.gates.verdict import Observations
 from corpusmill.text.hashing import content_hashes, draws
@@ -26,7 +24,7 @@ def choose_share(job: Job[None], out: Path) -> None:
 
 def sample_documents(job: Job[None], out: Path) -> None:
     records, text = read_table(job.path("records")), read_text(job)
-    language = read_column(job.path("language"), "language") if job.paths("language") else pa.nulls(len(text))
+    language = read_language(job, len(text))
     drawn = draws(content_hashes(records["uid"])[:, 0], "suite") < json.loads(job.path("share").read_bytes())
-    documents = records.append_column("text", text).append_column("language", language.cast(pa.string()))
+    documents = records.append_column("text", text).append_column("language", language)
     write_table(out / "documents.parquet", documents.filter(read_kept(job.path("verdicts")) & drawn))

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpusmill.contract.stage import Job
-from corpusmill.contract.tables import Mask, as_mask, read_column, read_table, write_table
+from corpusmill.contract.tables import Mask, as_mask, read_language, read_table, write_table
 from corpusmill.contract.verdicts import read_kept
 from corpusmill.gates.aggregates import character_counts
 from corpusmill.gates.verdict import EXAMPLES
@@ -36,8 +36,8 @@ HITS = pa.schema(
 
 def tally(job: Job[None], out: Path) -> None:
     records = read_table(job.path("records"), ["source", "file", "record", "id", "uid"])
-    language = read_column(job.path("language"), "language") if job.paths("language") else pa.nulls(len(records))
-    records = records.append_column("language", language.cast(pa.string()).fill_null(""))
+    language = read_language(job, len(records))
+    records = records.append_column("language", language.fill_null(""))
     groups, files = _numbered(records, "source", "language"), _numbered(records, "source", "file")
     sums, examples = [], []
     for view, findings, population in _views(job):

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpusmill.contract.stage import Job
-from corpusmill.contract.tables import read_column, read_table, write_table
+from corpusmill.contract.tables import read_column, read_table, total_bytes, write_table
 from corpusmill.errors import InputError
 from corpusmill.text.units import Hashed, ngrams, units
 from corpusmill.tokens.encoder import load_encoder
@@ -69,7 +69,7 @@ def decontaminate(job: Job[int], out: Path) -> dict[str, int]:
             "none is free of overlap with the variants. Give other text with --held-out."
         )
     write_table(out / "clean.parquet", clean)
-    size = pc.sum(pc.binary_length(clean["text"])).as_py()
+    size = total_bytes(clean["text"])
     return {"checked": len(passages), "overlapping": int((~is_clean).sum()), "used": len(clean), "text_bytes": size}
 
 
@@ -82,7 +82,7 @@ def score(job: Job[None], out: Path) -> None:
     stream = out / "held_out.bin"
     with stream.open("wb") as file:
         count = int(encoder.write(texts, file).sum())
-    size = pc.sum(pc.binary_length(texts)).as_py()
+    size = total_bytes(texts)
     tokens = Tokens(stream, encoder.vocabulary.dtype, encoder.vocabulary.end_id, count, size)
     model = GPT.load(job.path("config"), job.path("model"))
     loss = mean_loss(model, tokens.spread(count, model.shape.max_position_embeddings, rows=8))

@@ -5,16 +5,17 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import (
     CUTS,
     read_column,
+    read_language,
     read_side_by_side,
     read_table,
     read_text,
+    total_bytes,
     write_table,
 )
 
@@ -38,20 +39,19 @@ def write_ledger(job: Job[None], out: Path) -> dict[str, int]:
 
 def write_documents(job: Job[None], out: Path) -> dict[str, int]:
     records = read_table(job.path("records"), ["uid", "id", "source", "url", "metadata"])
-    languages = job.paths("language")
     documents = pa.table(
         {
             "uid": records["uid"],
             "id": records["id"],
             "text": read_text(job),
             "source": records["source"],
-            "language": read_column(languages[0], "language") if languages else pa.nulls(len(records), pa.string()),
+            "language": read_language(job, len(records)),
             "url": records["url"],
             "metadata": records["metadata"],
         }
     ).filter(read_column(job.path("kept"), "kept"))
     _write_part(out / "documents.parquet", documents)
-    size = pc.sum(pc.binary_length(documents["text"]), min_count=0).as_py()
+    size = total_bytes(documents["text"])
     return {"documents_in": documents.num_rows, "documents_out": documents.num_rows, "text_bytes": size}
 
 

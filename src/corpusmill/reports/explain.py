@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpusmill.contract.stage import Output
-from corpusmill.contract.tables import RECORDS, read_column
+from corpusmill.contract.tables import RECORDS, read_column, record_place
 from corpusmill.contract.verdicts import VERDICTS
 from corpusmill.pipeline.run import Run
 from corpusmill.reports.shards import Shards
@@ -39,7 +39,7 @@ class Document:
 
     @property
     def place(self) -> str:
-        return "{source}/{file}:{record}".format(**self.fields)
+        return record_place(self.fields)
 
     @property
     def name(self) -> str:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from corpusmill.contract.stage import Job
-from corpusmill.contract.tables import as_mask, read_column, read_table
+from corpusmill.contract.tables import has_text, read_column, read_table
 from corpusmill.errors import InputError
 from corpusmill.filters.classifier.labels import is_positive, lookup
 from corpusmill.filters.classifier.model import prepare
@@ -95,7 +95,7 @@ def _read_labels(shards: Sequence[Path], fitting: Fitting) -> list[pa.Array]:
 
 def _pieces(texts: pa.Array, spans: Spans) -> pa.Table:
     prepared = prepare(span_texts(texts, spans), "units")
-    has_words = as_mask(pc.greater(pc.binary_length(prepared), 0))
+    has_words = has_text(prepared)
     prepared, spans = prepared.filter(has_words), spans.take(has_words)
     hashes = content_hashes(prepared)[:, 0]
     # Every document gives a piece before any gives two, so that a few long ones do not fill the sample.

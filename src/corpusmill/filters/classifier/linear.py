@@ -2,10 +2,9 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from corpusmill.contract.tables import Mask
+from corpusmill.contract.tables import Mask, total_bytes
 from corpusmill.filters import fasttext
 
 LABEL = "positive"
@@ -15,7 +14,7 @@ _UNSATURATED = 0.01  # Scales log-odds into the range where a float32 probabilit
 class LinearModel:
     def __init__(self, texts: pa.Array, positive: Mask) -> None:
         """Trains on prepared texts in the order given. The options follow their size, from dozens to millions."""
-        size = pc.sum(pc.binary_length(texts)).as_py()
+        size = total_bytes(texts)
         self._model = fasttext.train(
             texts,
             (LABEL if yes else "negative" for yes in positive),

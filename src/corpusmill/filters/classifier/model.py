@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from corpusmill.contract.stage import Job
-from corpusmill.contract.tables import Mask, as_mask, in_languages
+from corpusmill.contract.tables import Mask, has_text, in_languages
 from corpusmill.filters import fasttext
 from corpusmill.filters.classifier.coverage import write_coverage
 from corpusmill.filters.classifier.stage import Preparation, Scoring
@@ -33,7 +33,7 @@ class Classifier:
     def score(self, texts: pa.Array) -> fasttext.Probabilities:
         """A text in which the model has nothing to read scores 0."""
         prepared = prepare(texts, self.card.preparation)
-        return self.model.probability(prepared, self.card.label) * as_mask(pc.greater(pc.binary_length(prepared), 0))
+        return self.model.probability(prepared, self.card.label) * has_text(prepared)
 
 
 def prepare(texts: pa.Array, preparation: Preparation) -> pa.Array:

@@ -8,11 +8,10 @@ from random import Random
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from corpusmill.contract.languages import UNDETERMINED, normalise
 from corpusmill.contract.stage import Job
-from corpusmill.contract.tables import read_column, read_table
+from corpusmill.contract.tables import has_text, read_column, read_table
 from corpusmill.errors import InputError
 from corpusmill.filters import fasttext
 from corpusmill.filters.language.samples import prepare
@@ -101,7 +100,7 @@ def _examples(job: Job[Fitting]) -> Iterator[tuple[str, str]]:
     for text_path, records_path in zip(job.paths("text"), job.paths("records"), strict=True):
         records = read_table(records_path, ["file", "record", "metadata"])
         records = records.append_column("text", read_column(text_path, "text"))
-        for record in records.filter(pc.greater(pc.binary_length(records["text"]), 0)).to_pylist():
+        for record in records.filter(has_text(records["text"])).to_pylist():
             yield _label(record, job.settings.label_field or ""), record["text"]
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpusmill.contract.stage import Job
-from corpusmill.contract.tables import read_column
+from corpusmill.contract.tables import has_text, read_column
 from corpusmill.errors import InputError
 from corpusmill.filters.perplexity.arpa import write_arpa
 from corpusmill.filters.perplexity.binary import write_binary
@@ -46,7 +46,7 @@ def fit(job: Job[Fitting], out: Path) -> None:
 def prepared_lines(texts: pa.Array) -> pa.Array:
     """Each line that has words. A line is a sentence to the model, so that it can judge paragraphs too."""
     prepared = as_units(span_texts(texts, lines(texts)))
-    return prepared.filter(pc.greater(pc.binary_length(prepared), 0))
+    return prepared.filter(has_text(prepared))
 
 
 def _sentences(shards: Sequence[Path], setting: str) -> Iterator[pa.Array]:

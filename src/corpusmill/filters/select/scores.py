@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from corpusmill.contract.rules import Bounds, OneOf, Pareto, Ranks, Rule
 from corpusmill.contract.stage import Job
-from corpusmill.contract.tables import Mask, as_mask, read_column, read_side_by_side, read_text, write_table
+from corpusmill.contract.tables import Mask, as_floats, as_mask, read_column, read_side_by_side, read_text, write_table
 from corpusmill.contract.verdicts import Verdicts
 
 
@@ -44,8 +44,7 @@ class ShardScores:
         return {language: rows & self._one_of("language", [language]) for language in found}
 
     def values(self, rule: Rule) -> NDArray[np.floating]:
-        column = self.columns[rule.column]
-        return np.asarray(column if pa.types.is_floating(column.type) else column.cast(pa.float64()))
+        return as_floats(self.columns[rule.column])
 
     def rank_keys(self, rule: Ranks) -> NDArray[np.float64]:
         """Lower is better."""

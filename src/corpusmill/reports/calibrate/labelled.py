@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpusmill.contract.tables import Mask, read_column
+from corpusmill.contract.tables import Mask, as_floats, read_column
 from corpusmill.errors import InputError
 from corpusmill.filters.classifier.metrics import auc
 from corpusmill.pipeline.engine import run_stage
@@ -17,7 +17,7 @@ from corpusmill.pipeline.results import StageResult
 from corpusmill.pipeline.run import Run
 from corpusmill.pipeline.workers import Workers
 from corpusmill.reports.calibrate.labels import Labels
-from corpusmill.reports.calibrate.scores import Better, Scores, Threshold, Values, as_values, threshold_after
+from corpusmill.reports.calibrate.scores import Better, Scores, Threshold, Values, threshold_after
 
 
 @dataclass(frozen=True)
@@ -35,16 +35,15 @@ class Labelled:
         sign = -1 if better == "high" else 1
         candidates = np.unique(sign * self.values)
         good, bad = (np.sort(sign * self.values[rows]) for rows in (self.keep, ~self.keep))
-        gain = np.searchsorted(good, candidates, "right") * len(bad) - np.searchsorted(bad, candidates, "right") * len(
-            good
-        )
+        good_kept, bad_kept = (np.searchsorted(side, candidates, "right") for side in (good, bad))
+        gain = good_kept * len(bad) - bad_kept * len(good)
         most_lenient = np.flatnonzero(gain == gain.max())[-1]
         return threshold_after(sign * candidates[most_lenient], self.values, better, "from the labels")
 
 
 def score_labels(labels: Labels, scores: Scores, language: str | None) -> Labelled:
     found = _score_texts(labels, scores) if labels.key == "text" else _look_up(labels, scores)
-    values = as_values(found[scores.column])
+    values = as_floats(found[scores.column])
     scored = np.isfinite(values)
     rows = scored & (found["language"].to_numpy() == language) if language else scored
     keep = np.array([label.keep for label in labels.labels], np.bool_)[rows]

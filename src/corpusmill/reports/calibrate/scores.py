@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from corpusmill.contract.rules import Bounds, Cut, Pareto, Ranks, Rule
 from corpusmill.contract.stage import Output
-from corpusmill.contract.tables import Mask, as_mask, read_table
+from corpusmill.contract.tables import Mask, as_floats, as_mask, read_table, record_place
 from corpusmill.errors import InputError
 from corpusmill.reports.shards import Shards
 from corpusmill.text.display import suggestion
@@ -45,11 +45,6 @@ def numeric_scores(shards: Shards) -> dict[str, Output]:
     }
 
 
-def as_values(column: pa.ChunkedArray) -> Values:
-    """NaN where there is no score."""
-    return np.asarray(column if pa.types.is_floating(column.type) else column.cast(pa.float64()))
-
-
 class Scores:
     """The documents that have the score. Like `keep_fraction`, it leaves out those dropped for their language."""
 
@@ -59,11 +54,11 @@ class Scores:
             raise InputError(f"The last run has no numeric score {column!r}. {suggestion(column, available, 'scores')}")
         self.shards, self.column, self.output = shards, column, available[column]
         table = shards.read_all([column, "reason", *(["language"] if shards.corpus.language else [])])
-        wanted = np.isfinite(as_values(table[column]))
+        wanted = np.isfinite(as_floats(table[column]))
         if not column.startswith("language"):
             wanted &= ~as_mask(pc.starts_with(table["reason"], "language"))
         self._table = table.filter(wanted)
-        self.values = as_values(self._table[column])
+        self.values = as_floats(self._table[column])
         if not len(self.values):
             raise InputError(f"No document of the last run has a `{column}` score in a kept language.")
 
@@ -112,7 +107,7 @@ class Scores:
             if self.column in pq.read_schema(path).names:
                 spans = read_table(path, ["row", self.column])
                 here = documents["row"].filter(pc.equal(documents["shard"], shard))
-                yield as_values(spans[self.column].filter(pc.is_in(spans["row"], here.combine_chunks())))
+                yield as_floats(spans[self.column].filter(pc.is_in(spans["row"], here.combine_chunks())))
 
     def example(self, index: int) -> tuple[str, str]:
         """A document's name for `explain`, and its text, or the sentence that gave it its score."""
@@ -122,10 +117,10 @@ class Scores:
         for file in self.shards.blobs(self._spans)[shard : shard + 1]:
             spans = read_table(file.path)
             if self.column in spans.column_names:
-                worst = (spans["row"].to_numpy() == row) & (as_values(spans[self.column]) == self.values[index])
+                worst = (spans["row"].to_numpy() == row) & (as_floats(spans[self.column]) == self.values[index])
                 for span in spans.filter(worst)[:1].to_pylist():
                     text = text.encode()[span["start"] : span["end"]].decode()
-        return "{source}/{file}:{record}".format(**record), text
+        return record_place(record), text
 
     @property
     def _spans(self) -> Output:
