@@ -12,6 +12,7 @@ from corpusmill.contamination.grams import Grams, find_grams
 from corpusmill.contamination.index import Forms, Index
 from corpusmill.contamination.matches import Matches, Scores, write_evidence, write_scores
 from corpusmill.contamination.stage import COVERAGE
+from corpusmill.contract.reporting import all_passed_on
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import Mask, in_languages, read_text, write_table
 from corpusmill.text.buffers import Offsets, utf8
@@ -46,7 +47,7 @@ def find_copies(job: Job[tuple[str, ...] | None], out: Path) -> dict[str, int]:
     write_scores(job, out, searched, found, {COVERAGE: np.ones(len(found.items), np.bool_)})
     write_evidence(out, texts, found, "coverage", hits=copies.hits, document_share=copies.document_share)
     write_table(out / "grams.parquet", {"posting": postings})
-    return dict.fromkeys(("documents_in", "documents_out"), int(searched.sum()))
+    return all_passed_on(int(searched.sum()))
 
 
 def search(index: Index, texts: pa.Array, wanted: Mask) -> tuple[Copies, Offsets]:

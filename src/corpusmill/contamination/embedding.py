@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpusmill.contamination.stage import EXHAUSTIVE, model_setting
+from corpusmill.contract.reporting import write_summary
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import read_column
 from corpusmill.errors import InputError
@@ -41,7 +42,7 @@ def pin_models(job: Job[Mapping[str, str]], out: Path) -> None:
                 pinned[key] = [name, Path(hf_hub_download(name, "config.json")).parent.name]
     (out / "models.json").write_text(json.dumps(pinned))
     summary = [f"Embedding model for {key}: {name} at {revision[:8]}." for key, (name, revision) in pinned.items()]
-    (out / "report.json").write_text(json.dumps({"summary": summary}))
+    write_summary(out, *summary)
 
 
 class Embedder:

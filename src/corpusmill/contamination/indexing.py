@@ -1,6 +1,5 @@
 """Building the index: the items' forms, their grams, and which of those are stock."""
 
-import json
 import re
 import string
 from collections.abc import Iterable
@@ -15,6 +14,7 @@ from corpusmill.contamination.grams import Grams, distinct_grams, find_grams, ke
 from corpusmill.contamination.index import Forms
 from corpusmill.contamination.items import is_unspaced
 from corpusmill.contamination.stage import ANCHOR_UNITS, Indexing
+from corpusmill.contract.reporting import write_summary
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import Mask, as_mask, read_column, write_table
 from corpusmill.text.buffers import Offsets, utf8
@@ -62,7 +62,7 @@ def build_index(job: Job[Indexing], out: Path) -> None:
     write_table(out / "own_words.parquet", {"text": own_words})
     generic = len(texts) - len(np.unique(items[form_sizes > 0]))
     summary = f"Indexed {len(texts):,} items; {generic:,} are too short or too generic to identify."
-    (out / "report.json").write_text(json.dumps({"summary": [summary]}))
+    write_summary(out, summary)
 
 
 def _gram_sizes(texts: pa.Array, settings: Indexing) -> tuple[Offsets, Offsets]:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from corpusmill.contamination.stage import Thresholds
+from corpusmill.contract.reporting import NO_SHARDS
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import Mask, apply_cuts, read_column, read_side_by_side
 from corpusmill.contract.verdicts import read_kept
@@ -23,7 +24,7 @@ def measure(job: Job[Thresholds], out: Path) -> dict[str, int]:
     (out / "measurements.json").write_text(
         json.dumps({"contaminated_share_in_release": contaminated / (documents or 1)})
     )
-    return {"shards": 0}  # It scores none.
+    return NO_SHARDS
 
 
 def _left_after_cuts(job: Job[Thresholds], shard: int, flagged: Mask) -> int:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from corpusmill.contamination.findings import BY_NGRAM, BY_SEMANTIC, DECISIONS, SUSPECT, decide_items
 from corpusmill.contamination.stage import EXHAUSTIVE, Thresholds
+from corpusmill.contract.reporting import NO_SHARDS, write_report
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import record_place, write_table
 from corpusmill.text.display import shortened
@@ -34,10 +35,10 @@ def report(job: Job[Thresholds], out: Path) -> dict[str, int]:
     }
     exhibits = [table for name in names if (table := _exhibits(name, benchmarks[name]))["rows"]]
     worst = max(found["contaminated_share"] for found in figures.values())
-    (out / "report.json").write_text(json.dumps(findings))
+    write_report(out, findings)
     (out / "exhibits.json").write_text(json.dumps({"tables": exhibits}))
     (out / "measurements.json").write_text(json.dumps({"contaminated_share_of_worst_benchmark": worst}))
-    return {"shards": 0}  # It scores none.
+    return NO_SHARDS
 
 
 def examples(items: pa.Table, count: int) -> list[dict[str, Any]]:

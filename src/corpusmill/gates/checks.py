@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from corpusmill.contract.reporting import write_summary
 from corpusmill.contract.stage import Job
 from corpusmill.gates.own_suites import check_documents, read_suite
 from corpusmill.gates.stage import Checking
@@ -32,7 +33,7 @@ def check(job: Job[Checking], out: Path) -> None:
         checks += check_documents(others, job.paths("documents"), measurements, blob.name)
     verdict = Verdict(gate=job.settings.gate, checks=checks, measurements=measurements)
     (out / "verdict.json").write_text(verdict.model_dump_json(), encoding="utf-8")
-    (out / "report.json").write_text(json.dumps({"summary": _summary(checks)}))
+    write_summary(out, *_summary(checks))
 
 
 def check_measurements(

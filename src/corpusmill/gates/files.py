@@ -1,6 +1,5 @@
 """What `gate_input` observes: how well each file, and each source, could be read."""
 
-import json
 from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from corpusmill.contract.reporting import write_summary
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import read_table
 from corpusmill.gates.verdict import EXAMPLES, Evidence, Example, Observations
@@ -29,7 +29,7 @@ def observe_files(job: Job[None], out: Path) -> None:
     # Totals are only reported. So a sound new file changes no observation, and the suite is not run again.
     records, rejected = (sum(file[count] for file in files) for count in ("records", "rejected"))
     summary = f"Files: {len(files):,}. Records: {records:,}, of which {rejected:,} rejected."
-    (out / "report.json").write_text(json.dumps({"summary": [summary]}))
+    write_summary(out, summary)
     measurements: dict[str, float | None] = {
         "rejected_share_of_worst_file": damaged[0]["rejected"] / damaged[0]["records"] if damaged else 0,
         "files_without_documents": len(barren),

@@ -1,6 +1,5 @@
 """The whole corpus before cleaning, after it and as released: what `gate_corpus` checks and `audit` prints."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from corpusmill.contract.reporting import write_report
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import read_table
 from corpusmill.gates.aggregates import duplicate_rate, entropy, sampled_hashes
@@ -91,7 +91,7 @@ def survey(job: Job[Surveying], out: Path) -> None:
     }
     (out / "survey.json").write_text(Survey(views=views).model_dump_json(), encoding="utf-8")
     (out / "observations.json").write_text(_observe(views, job.paths("drops")).model_dump_json(), encoding="utf-8")
-    (out / "report.json").write_text(json.dumps({"tables": list(_tables(views))}))
+    write_report(out, {"tables": list(_tables(views))})
 
 
 def _sum_shards(job: Job[Surveying]) -> dict[tuple[str, str, str], _Group]:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from corpusmill.contract.reporting import all_passed_on
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import (
     CUTS,
@@ -52,7 +53,7 @@ def write_documents(job: Job[None], out: Path) -> dict[str, int]:
     ).filter(read_column(job.path("kept"), "kept"))
     _write_part(out / "documents.parquet", documents)
     size = total_bytes(documents["text"])
-    return {"documents_in": documents.num_rows, "documents_out": documents.num_rows, "text_bytes": size}
+    return all_passed_on(documents.num_rows) | {"text_bytes": size}
 
 
 def link_documents(job: Job[None], out: Path) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from corpusmill.contract.reporting import write_report
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import Mask
 from corpusmill.store.blob import Blob
@@ -56,7 +57,7 @@ def pack(job: Job[PackSettings], out: Path) -> dict[str, int]:
         if "sequences" in settings.formats
     }
     report = _report(plan, totals, sequences, vocabulary)
-    (out / "report.json").write_text(json.dumps(report))
+    write_report(out, report)
     documents = plan.documents.total()
     return {
         "documents_in": documents,

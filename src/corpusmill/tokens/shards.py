@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import feather
 
+from corpusmill.contract.reporting import all_passed_on
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import read_table
 from corpusmill.store.blob import Blob
@@ -29,7 +30,7 @@ def tokenize_shard(job: Job[None], out: Path) -> dict[str, int]:
         "uid_hash": content_hashes(documents["uid"])[:, 0].copy(),
     }
     feather.write_feather(pa.table(rows).combine_chunks(), out / "rows.arrow", "uncompressed")
-    return {"documents_in": len(texts), "documents_out": len(texts), "tokens": int(lengths.sum())}
+    return all_passed_on(len(texts)) | {"tokens": int(lengths.sum())}
 
 
 def read_rows(blob: Blob) -> pa.Table:

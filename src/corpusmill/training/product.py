@@ -6,6 +6,7 @@ import shutil
 from dataclasses import asdict
 from pathlib import Path
 
+from corpusmill.contract.reporting import write_report
 from corpusmill.contract.stage import Job
 from corpusmill.store.blob import digest_of
 from corpusmill.training.checkpoint import Checkpoint
@@ -72,5 +73,5 @@ def train_and_save(job: Job[Plan], out: Path) -> dict[str, int]:
             }
         ],
     }
-    (out / "report.json").write_text(json.dumps(report))
+    write_report(out, report)
     return {"parameters": parameters, "steps": progress.step, "tokens_seen": tokens_seen}

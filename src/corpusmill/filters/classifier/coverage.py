@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from corpusmill.contract.reporting import NO_SHARDS, write_summary
 from corpusmill.contract.stage import Job
 from corpusmill.errors import InputError
 from corpusmill.filters.classifier.scripts import CHINESE, OTHER, mostly_chinese, script_of, spelled_out
 from corpusmill.filters.classifier.stage import Place
 
-_NO_SHARDS = {"shards": 0}
 _STRAYS = 0.05  # Any real corpus has a few documents in another script, such as a Chinese list of English titles.
 
 
@@ -29,7 +29,7 @@ def check_coverage(job: Job[Place], out: Path) -> dict[str, int]:
     total, setting = counts.total(), job.settings.setting
     del counts["known"]
     if not counts:
-        return _NO_SHARDS
+        return NO_SHARDS
     scripts = " or ".join(map(spelled_out, counts))
     finding = f"{setting}: {counts.total():,} of {total:,} documents are {scripts} text, which the model does not know."
     advice = (
@@ -38,5 +38,5 @@ def check_coverage(job: Job[Place], out: Path) -> dict[str, int]:
     )
     if counts.total() > _STRAYS * total:
         raise InputError(f"{finding} {advice}")
-    (out / "report.json").write_text(json.dumps({"summary": [f"{finding} Their scores mean little. {advice}"]}))
-    return _NO_SHARDS
+    write_summary(out, f"{finding} Their scores mean little. {advice}")
+    return NO_SHARDS

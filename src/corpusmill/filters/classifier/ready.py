@@ -1,6 +1,5 @@
 """Making a ready fastText model like a fitted one: small, and with a card that says how to use it."""
 
-import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import ValidationError
 
+from corpusmill.contract.reporting import NO_SHARDS, write_summary
 from corpusmill.contract.stage import Job
 from corpusmill.errors import InputError
 from corpusmill.filters import fasttext
@@ -57,8 +57,8 @@ def adopt(job: Job[Adopting], out: Path) -> dict[str, int]:
     summary = (
         f"{given.place.column} is the probability of `{visible(card.label)}`, on text prepared as `{card.preparation}`."
     )
-    (out / "report.json").write_text(json.dumps({"summary": [summary]}))
-    return {"shards": 0}  # It scores none.
+    write_summary(out, summary)
+    return NO_SHARDS
 
 
 def _usual_label(labels: Sequence[str], section: str) -> str:

@@ -1,6 +1,5 @@
 """Fitting a classifier whose scores are calibrated on examples that it did not see."""
 
-import json
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpusmill.contract.reporting import write_report
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import as_mask
 from corpusmill.filters.classifier.calibration import fit_line, sigmoid
@@ -45,7 +45,7 @@ def fit_classifier(job: Job[Fitting], out: Path, method: Method) -> None:
     model.save(out / "model.bin")
     scores = pa.array(sigmoid(slope * held_out["logit"].to_numpy() + bias))
     report = held_out_report(job.settings.place.column, held_out.append_column("score", scores))
-    (out / "report.json").write_text(json.dumps(report))
+    write_report(out, report)
 
 
 def _trimmed(kinds: dict[str, pa.Table]) -> dict[str, pa.Table]:

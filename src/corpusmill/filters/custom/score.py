@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from corpusmill.contract.reporting import all_passed_on
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import in_languages, read_table, read_text, scatter, write_table
 from corpusmill.errors import InputError
@@ -41,7 +42,7 @@ def score(job: Job[Calling], out: Path) -> dict[str, int]:
             place = f"{'the batch from ' * calling.batch}{record['file']}:{record['record']}"
             raise InputError(f"custom.{calling.name} failed on {place}: {_described(error)}") from error
     write_table(out / "scores.parquet", {f"custom_{calling.name}": scatter(np.array(scores, np.float64), wanted)})
-    return {"documents_in": len(rows), "documents_out": len(rows)}
+    return all_passed_on(len(rows))
 
 
 @cache

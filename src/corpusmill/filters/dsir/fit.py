@@ -1,11 +1,11 @@
 """Counting one language's features in the target text and in the raw text."""
 
-import json
 from pathlib import Path
 
 import numpy as np
 import pyarrow.compute as pc
 
+from corpusmill.contract.reporting import write_summary
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import as_mask, read_column
 from corpusmill.errors import InputError
@@ -23,7 +23,7 @@ def fit(job: Job[Fitting], out: Path) -> None:
         f"Counted {model.target.sum():,} target and {model.raw.sum():,} raw features{language and f' of {language}'}; "
         f"KL(target ‖ raw) is {model.divergence(model.raw):.3f}."
     )
-    (out / "report.json").write_text(json.dumps({"summary": [summary]}))
+    write_summary(out, summary)
 
 
 def _count(job: Job[Fitting], side: str) -> Counts:

@@ -1,6 +1,5 @@
 """How much nearer the target the best documents are than as many random ones, measured on a sample of the corpus."""
 
-import json
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -9,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpusmill.contract.reporting import NO_SHARDS, write_report
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import read_table
 from corpusmill.filters.dsir.features import count_features
@@ -44,8 +44,8 @@ def report(job: Job[Reporting], out: Path) -> dict[str, int]:
                 "marks": {f"{fraction:.0%}": fraction},
             }
         )
-    (out / "report.json").write_text(json.dumps({"summary": summary, "charts": charts}))
-    return {"shards": 0}  # It scores none.
+    write_report(out, {"summary": summary, "charts": charts})
+    return NO_SHARDS
 
 
 def _divergences(model: Model, texts: pa.Array, shares: Sequence[float]) -> list[float]:

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from corpusmill.contract.reporting import all_passed_on
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import in_languages, read_text, write_table
 from corpusmill.filters.dsir.model import load_model
@@ -25,4 +26,4 @@ def score(job: Job[tuple[str, ...]], out: Path) -> dict[str, int]:
     unscored = np.isnan(weights[0])
     plain, normalized = (pa.array(values, mask=unscored) for values in weights)
     write_table(out / "scores.parquet", {PLAIN: plain, NORMALIZED: normalized})
-    return dict.fromkeys(("documents_in", "documents_out"), int((~unscored).sum()))
+    return all_passed_on(int((~unscored).sum()))

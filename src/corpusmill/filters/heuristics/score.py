@@ -1,11 +1,11 @@
 """The work of the `heuristics` stage."""
 
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from corpusmill.contract.reporting import all_passed_on
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import Mask, in_languages, read_text, scatter, write_table
 from corpusmill.filters.heuristics.limits import LineRule
@@ -15,7 +15,7 @@ from corpusmill.filters.heuristics.stage import Scoring
 from corpusmill.text.spans import cut
 
 
-def score(job: Job[Scoring], out: Path) -> Counter[str]:
+def score(job: Job[Scoring], out: Path) -> dict[str, int]:
     texts = read_text(job)
     wanted = in_languages(job, texts, job.settings.languages)
     spans, by_rule = lines_to_cut(texts, _subject_to_cuts(job, texts, wanted))
@@ -24,7 +24,7 @@ def score(job: Job[Scoring], out: Path) -> Counter[str]:
     texts = cut(texts, spans)
     scores = measure(texts if wanted.all() else texts.filter(wanted))
     write_table(out / "scores.parquet", {f"heuristics_{name}": scatter(scores[name], wanted) for name in scores})
-    return Counter(documents_in=int(wanted.sum()), documents_out=int(wanted.sum()))
+    return all_passed_on(int(wanted.sum()))
 
 
 def _subject_to_cuts(job: Job[Scoring], texts: pa.Array, wanted: Mask) -> dict[LineRule, Mask]:

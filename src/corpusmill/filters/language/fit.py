@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.contract.languages import UNDETERMINED, normalise
+from corpusmill.contract.reporting import write_summary
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import has_text, read_column, read_table
 from corpusmill.errors import InputError
@@ -36,7 +37,7 @@ def fit(job: Job[Fitting], out: Path) -> None:
             sizes[language] += len(text.encode())
     fit_model({language: " ".join(texts[language]) for language in sorted(sizes)}).save(out / "model.bin")
     described = ", ".join(f"{language} ({len(texts[language]):,} texts)" for language in sorted(sizes))
-    (out / "report.json").write_text(json.dumps({"summary": [f"Fitted on {described}."]}))
+    write_summary(out, f"Fitted on {described}.")
 
 
 def fit_model(texts: Mapping[str, str]) -> fasttext.Model:

@@ -1,12 +1,12 @@
 """Fitting one language's model to its reference text."""
 
-import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpusmill.contract.reporting import write_report
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import has_text, read_column
 from corpusmill.errors import InputError
@@ -35,7 +35,7 @@ def fit(job: Job[Fitting], out: Path) -> None:
         if sum(len(grams.words) for grams in orders) > MAX_NGRAMS:
             raise InputError(f"{setting}: the model would pass {MAX_NGRAMS:,} n-grams. Raise `perplexity.prune`.")
     report = _report(settings.language, len(text) - 2 * int((text == END).sum()), orders)
-    (out / "report.json").write_text(json.dumps(report))
+    write_report(out, report)
 
     orders[0] = orders[0].with_unigram(len(vocabulary))
     vocabulary = pa.concat_arrays([vocabulary, pa.array([UNITS_MARK], vocabulary.type)])

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from corpusmill.contract.reporting import all_passed_on
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import in_languages, read_text, write_table
 from corpusmill.filters.perplexity.model import Model, load_model
@@ -51,7 +52,7 @@ def score(job: Job[Scoring], out: Path) -> dict[str, int]:
             write_table(out / f"{settings.paragraph_table(language)}.parquet", paragraphs)
     unscored = np.isnan(perplexities)
     write_table(out / "scores.parquet", {"perplexity": pa.array(perplexities, mask=unscored)})
-    return dict.fromkeys(("documents_in", "documents_out"), int((~unscored).sum()))
+    return all_passed_on(int((~unscored).sum()))
 
 
 def score_texts(model: Model, texts: pa.Array, *, min_words: int = 1, plain: bool = False) -> Scores:

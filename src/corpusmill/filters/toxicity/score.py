@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from corpusmill.contract.reporting import all_passed_on
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import read_text, scatter, write_table
 from corpusmill.filters.classifier.model import open_for_shard
@@ -21,4 +22,4 @@ def score(job: Job[Scoring], out: Path) -> dict[str, int]:
     np.maximum.at(worst, spans.rows, scores)
     write_table(out / "spans.parquet", {"row": spans.rows, "start": spans.starts, "end": spans.ends, column: scores})
     write_table(out / "scores.parquet", {column: scatter(worst[rows], rows)})
-    return {"documents_in": int(rows.sum()), "documents_out": int(rows.sum())}
+    return all_passed_on(int(rows.sum()))
