@@ -1,6 +1,5 @@
 """What is wrong with some files: the detectors and aggregates before and after cleaning, and leads for new ones."""
 
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,8 +17,7 @@ from corpusmill.gates.survey import VIEWS, Figures, Survey, View
 from corpusmill.gates.uncovered import Lead, frequent_patterns, repeated_lines
 from corpusmill.gates.verdict import example_lines, number
 from corpusmill.pipeline.engine import Progress, run_stage
-from corpusmill.pipeline.results import RunOptions
-from corpusmill.pipeline.run import Run
+from corpusmill.pipeline.temporary import temporary_run
 from corpusmill.pipeline.workers import Workers
 from corpusmill.text.display import aligned, shortened
 from corpusmill.text.pii import mask
@@ -43,10 +41,7 @@ class Audit(BaseModel):
 
 def audit(sources: list[Any], sections: Mapping[str, Any], workers: Workers, progress: Progress) -> Audit:
     """Read, clean and survey the sources as a run would, in a store that is then deleted."""
-    with tempfile.TemporaryDirectory(prefix="corpusmill-audit-") as folder:
-        recipe_file = Path(folder, "audit")
-        recipe_file.write_text("name: audit")
-        run = Run.start(recipe_file, RunOptions(overrides={"sources": sources, **sections}))
+    with temporary_run({"sources": sources, **sections}) as run:
         corpus, gates = run.pipeline.corpus_after["clean"], run.recipe.gates
         steps = survey_steps(gates, corpus)
         run.pipeline.graph.add(replace(run.stages["gate_corpus"], steps=steps, verdict=None))
@@ -55,10 +50,8 @@ def audit(sources: list[Any], sections: Mapping[str, Any], workers: Workers, pro
         views = Survey.model_validate_json(blob.path.read_bytes()).views
         texts = _sample([blob.path for blob in run.blobs(corpus.raw_text)], views["raw"].overall.bytes)
     texts = mask(texts) if corpus.masks_pii else texts
-    patterns, suite = (
-        {detector.name: detector.pattern for detector in gates.detectors},
-        corpus_suite(gates, cleaned=True),
-    )
+    patterns = {detector.name: detector.pattern for detector in gates.detectors}
+    suite = corpus_suite(gates, cleaned=True)
     return Audit(
         records=ingest.counts["documents_in"],
         not_documents=ingest.drops,

@@ -1,7 +1,6 @@
 """Which items of some benchmarks are in a corpus: for the terminal, and as files."""
 
 import json
-import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,9 +15,9 @@ from corpusmill.contract.stage import Output
 from corpusmill.contract.tables import read_column, read_table
 from corpusmill.errors import InputError, writing_to
 from corpusmill.pipeline.engine import run_stage
-from corpusmill.pipeline.results import RunOptions
 from corpusmill.pipeline.run import Run
 from corpusmill.pipeline.steps import Progress
+from corpusmill.pipeline.temporary import temporary_run
 from corpusmill.pipeline.workers import Workers
 from corpusmill.text.display import aligned, excerpt, visible
 
@@ -80,10 +79,7 @@ class Contamination:
 
 def audit_benchmarks(sections: Mapping[str, Any], workers: Workers, progress: Progress) -> Contamination:
     """Read, clean and search the sources as a run would, in a store that is then deleted."""
-    with tempfile.TemporaryDirectory(prefix="corpusmill-audit-") as folder:
-        recipe_file = Path(folder, "audit")
-        recipe_file.write_text("name: audit")
-        run = Run.start(recipe_file, RunOptions(overrides=dict(sections)))
+    with temporary_run(sections) as run:
         for name in ("fit_contamination", "ingest", "clean", "contamination"):
             run_stage(run, name, workers, progress)
         found = Contamination.of(run)
