@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from corpusmill.contract.tables import read_table, scatter
 from corpusmill.gates.verdict import EXAMPLES, Example
 from corpusmill.text.display import visible
-from corpusmill.text.pii import mask
+from corpusmill.text.pii import mask_text
 
 _HERE = b"\xff"  # No UTF-8 text has this byte.
 _SHOWN_BEFORE, _SHOWN_AFTER = 16, 40  # characters
@@ -33,7 +33,7 @@ def snippet(context: bytes, *, masked: bool) -> str:
     left, _, right = context.partition(_HERE)
     before, whole = left.decode(errors="ignore"), (left + right).decode(errors="ignore")
     if masked:
-        before, whole = mask(pa.array([before, whole])).to_pylist()
+        before, whole = mask_text(before), mask_text(whole)
     start, end = max(len(before) - _SHOWN_BEFORE, 0), len(before) + _SHOWN_AFTER
     return visible(f"{'…' if start else ''}{whole[start:end]}{'…' if end < len(whole) else ''}")
 

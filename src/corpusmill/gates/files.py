@@ -5,14 +5,12 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from corpusmill.contract.reporting import write_summary
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import read_table
 from corpusmill.gates.verdict import EXAMPLES, Evidence, Example, Observations
 from corpusmill.text.display import shortened
-from corpusmill.text.pii import mask
+from corpusmill.text.pii import mask_text
 
 File = dict[str, Any]
 """A row of ingest's `files` table."""
@@ -70,4 +68,4 @@ def _examples(files: Sequence[File]) -> list[Example]:
 def _cause(row: dict[str, Any]) -> str:
     """A parser's complaint may quote the record, and nothing has masked that yet."""
     cause = ": ".join(filter(None, [row["reason"], row["detail"]]))
-    return shortened(mask(pa.array([cause]))[0].as_py(), 200)
+    return shortened(mask_text(cause), 200)

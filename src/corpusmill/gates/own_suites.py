@@ -14,7 +14,7 @@ from corpusmill.gates.validation import normalised, validate
 from corpusmill.gates.verdict import EXAMPLES, Check, Evidence, Example, number
 from corpusmill.store.blob import Blob
 from corpusmill.text.display import shortened, suggestion, visible
-from corpusmill.text.pii import mask
+from corpusmill.text.pii import mask_text
 
 
 def read_suite(blob: Blob) -> list[Expectation]:
@@ -97,4 +97,4 @@ def _observed(found: Mapping[str, Any]) -> str:
 
 def _shown(*values: object) -> str:
     """Masked, because cleaning masks the text alone, and these may be any field."""
-    return visible(shortened(mask(pa.array([", ".join(map(str, values))]))[0].as_py(), 80))
+    return visible(shortened(mask_text(", ".join(map(str, values))), 80))

@@ -71,6 +71,10 @@ def mask_kind(data: bytes, kind: str) -> bytes:
     return data
 
 
+def mask_text(text: str) -> str:
+    """With each personal detail replaced by a placeholder such as `[EMAIL]`."""
+    return reduce(mask_kind, KINDS, text.encode()).decode()
+
+
 def mask(texts: pa.Array) -> pa.Array:
-    """The texts with each personal detail replaced by a placeholder such as `[EMAIL]`."""
-    return pa.array([text and reduce(mask_kind, KINDS, text.encode()) for text in texts.to_pylist()], texts.type)
+    return pa.array([text and mask_text(text) for text in texts.to_pylist()], texts.type)
