@@ -130,10 +130,11 @@ def test_check_tries_the_first_records_of_sources_and_benchmarks(project, cli):
     assert "benchmarks.quiz: quiz.jsonl:1: it has no field 'problem'" in error
 
 
-def test_audit_leaves_out_the_strays_in_a_folder(project, cli):
-    project.write("data/a.jsonl", [prose(1), prose(2)])
+def test_audit_finds_the_text_field_and_leaves_out_the_strays_in_a_folder(project, cli):
+    project.write("data/a.jsonl", [{"content": prose(1)}, {"content": prose(2)}])
     Path("data/LICENSE").write_text("Anyone may use it.")
-    assert json.loads(cli("audit", "data", "--json")) == json.loads(cli("audit", "data/*.jsonl", "--json"))
+    assert cli("audit", "data", "--json") == cli("audit", "data/*.jsonl", "--text-field", "content", "--json")
+    assert "unknown encoding" in cli("audit", "data", "--encoding", "chinese-ish", status=2)
 
 
 def test_export_does_not_write_json_under_another_formats_name(project, cli):

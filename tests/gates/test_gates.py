@@ -285,6 +285,14 @@ def test_a_bad_suite_is_an_input_error(project, expectation, message):
         project.run(gated=True, gates=write_suite(project, ("column_to_exist", {"column": "id"}), expectation))
 
 
+def test_examples_that_two_failures_share_are_shown_once(project):
+    project.write("data/a.jsonl", [{"body": "one"}, {"body": "two"}])
+    project.write("data/b.jsonl", prose(3))
+    message = failure(project)
+    assert "2 of 3 expectations" in message
+    assert message.count("data/a.jsonl:2") == 1
+
+
 def verdict_on(folder, gate, suite, measurements):
     (folder / "measured.json").write_text(json.dumps(measurements))
     check(Job(Checking(gate, suite), {"measurements": [Blob.of(folder / "measured.json")]}), folder)

@@ -17,7 +17,9 @@ def audit(
     pattern: Annotated[list[str] | None, typer.Option(help="An RE2 expression to try as a detector.")] = None,
     recipe: Annotated[Path | None, typer.Option(help="Take `clean` and the detectors from this recipe.")] = None,
     format: Format = None,
-    text_field: Annotated[list[str] | None, typer.Option(help="The field that holds the text.")] = None,
+    text_field: Annotated[
+        list[str] | None, typer.Option(help="The field that holds the text. Usual names are found.")
+    ] = None,
     encoding: Encoding = "utf-8",
     sample: Annotated[float, typer.Option(help="Look at this share of the documents.")] = 1,
     examples: Annotated[int, typer.Option(min=0, max=5, help="Snippets to show for each detector.")] = 3,
@@ -47,8 +49,11 @@ def audit(
         readable, left_out = ([path], "") if format else without_strays(path)
         typer.echo(left_out, nl=False, err=True)
         patterns += readable
-    reading = {"format": format, "text_field": text_field or ["text"], "encoding": encoding}
-    sources = [{"name": name, "path": path, **reading} for name, path in _named(patterns).items()]
+    reading = {"format": format, "encoding": encoding}
+    sources = [
+        {"name": name, "path": path, "text_field": text_field or _usual_field(path, format, encoding), **reading}
+        for name, path in _named(patterns).items()
+    ]
     own: dict[str, Any] = load_recipe(recipe).model_dump(mode="json", include={"clean", "gates"}) if recipe else {}
     if benchmark:
         sections = {"sources": sources, "clean": own.get("clean") or {}, "sample": sample}
@@ -67,6 +72,16 @@ def audit(
             sources, {"clean": own.get("clean") or {}, "gates": gates, "sample": sample}, pool, progress
         )
     typer.echo(found.model_dump_json() if as_json else report.describe_audit(found, examples))
+
+
+def _usual_field(path: str, format: str | None, encoding: str) -> str:
+    from corpusmill.sources.preview import find_text_field
+    from corpusmill.sources.stage import Reading
+
+    try:
+        return find_text_field(path, Path(), None, Reading("data", format, encoding=encoding))
+    except (InputError, LookupError):  # The audit itself then says what is wrong.
+        return "text"
 
 
 def _named(paths: list[str]) -> dict[str, str]:

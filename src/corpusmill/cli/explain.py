@@ -31,7 +31,7 @@ def explain(
         for similarity, explanation in nearest:
             print(f"Jaccard {similarity:.3f}  {explaining.as_text(explanation, text_limit)}\n")
         if not nearest:
-            print("No document shares a run of words with that text.")
+            print("No document shares a run of words with that text. If it is only a phrase, give a whole sentence.")
     elif document is not None:
         explanations, more = explaining.find_and_explain(shards, document, limit)
         if not explanations:

@@ -79,9 +79,12 @@ def describe_failure(
     failures = verdict.failures
     consequence = _consequence(verdict.gate, enforced, published, latest)
     blocks = [check_table(failures, latest, measured_in_latest)]
+    shown: list[list[Example]] = []
     for check in failures:
+        examples = [] if check.evidence.examples in shown else check.evidence.examples
+        shown.append(examples)
         remark = visible(f"{check.evidence.note} {check.advice}".strip())
-        parts = [part for part in (example_lines(check.evidence.examples), _short_lines(remark)) if any(part)]
+        parts = [part for part in (example_lines(examples), _short_lines(remark)) if any(part)]
         if parts and len(failures) > 1:
             parts[0].insert(0, f"{visible(check.name)}:")
         blocks += parts

@@ -20,7 +20,8 @@ def check_kept(job: Job[Expected], out: Path) -> None:
             nearest = known if len(known) <= 12 else difflib.get_close_matches(language, known, n=5, cutoff=0.4)
             raise InputError(
                 f"language.keep: the model has no language {language!r}. "
-                f"Its {len(known)} languages include {', '.join(nearest or known[:12])}."
+                f"Its {len(known)} languages include {', '.join(nearest or known[:12])}. "
+                "Languages go by their ISO 639 codes, such as en for English and zh for Chinese."
             )
 
 
