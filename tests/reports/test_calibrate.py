@@ -127,7 +127,7 @@ def test_labels_that_run_against_the_score_propose_nothing(show):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"score": "toxcity"}, r"Did you mean toxicity\?"),
+        ({"score": "toxcity"}, r"Did you mean 'toxicity'\?"),
         ({"score": "language"}, "no numeric score 'language'"),
         ({"language": "fr"}, "no document in fr"),
         ({"threshold": 1, "keep": 0.5}, "not both"),
