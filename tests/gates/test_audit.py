@@ -64,6 +64,6 @@ def test_each_path_is_a_source(project, pages):
 
 def test_files_without_documents_and_paths_without_files(project):
     assert "missing_text" in run(project.write("a.jsonl", [{"wording": "Clay"}]))
-    assert run(project.folder / "a.jsonl", "--text-field", "body").startswith("1 documents")
+    assert run(project.folder / "a.jsonl", "--text-field", "wording").startswith("1 documents")
     with pytest.raises(InputError, match="no file matches"):
         run(project.folder / "nowhere")
