@@ -7,13 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from corpusmill.contamination.arrays import run_starts
 from corpusmill.contamination.gatherings import find_gatherings, reach
 from corpusmill.contamination.probes import Probes
 from corpusmill.contamination.sentences import split_sentences
 from corpusmill.contamination.vocabulary import Vocabulary
 from corpusmill.contract.tables import Mask, as_mask
 from corpusmill.text.buffers import Offsets
+from corpusmill.text.indices import run_starts
 from corpusmill.text.jit import kernel
 from corpusmill.text.spans import Spans, span_texts
 

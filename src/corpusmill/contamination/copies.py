@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.contamination.arrays import run_starts
 from corpusmill.contamination.batches import batches
 from corpusmill.contamination.grams import Grams, find_grams
 from corpusmill.contamination.index import Forms, Index
@@ -16,6 +15,7 @@ from corpusmill.contract.reporting import all_passed_on
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import Mask, in_languages, read_text, write_table
 from corpusmill.text.buffers import Offsets, utf8
+from corpusmill.text.indices import run_starts
 from corpusmill.text.jit import kernel
 from corpusmill.text.spans import Spans, sentences
 from corpusmill.text.units import Hashed, Positions, located_units

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.contamination.arrays import run_starts
 from corpusmill.contamination.batches import batches
 from corpusmill.contamination.embedding import as_scores, embedder
 from corpusmill.contamination.matches import Matches, write_evidence, write_scores
@@ -13,6 +12,7 @@ from corpusmill.contamination.sentences import split_sentences
 from corpusmill.contamination.stage import EXHAUSTIVE, cosine_column
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import in_languages, read_column, read_text
+from corpusmill.text.indices import run_starts
 from corpusmill.text.spans import Spans, lines, span_texts
 
 _FEWEST_UNITS = 8  # A heading is near every question on its topic.

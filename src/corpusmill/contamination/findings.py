@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpusmill.contamination.arrays import offsets_of, run_starts
 from corpusmill.contamination.index import Index
 from corpusmill.contamination.stage import Thresholds
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import read_column, read_table
+from corpusmill.text.indices import equal_before, offsets_of, run_starts
 
 BY_NGRAM, BY_SEMANTIC, SUSPECT, CLEAN, TOO_GENERIC = DECISIONS = (
     "confirmed_by_ngram",
@@ -89,4 +89,4 @@ def _best_sources(found: pa.Table) -> pa.Table:
     """By item, best first. The sort is stable, so ties go to the earlier document."""
     found = found.sort_by([("item", "ascending"), *((key, "descending") for key in ("flagged", "coverage", "cosine"))])
     items = found["item"].to_numpy()
-    return found.filter(np.arange(len(items)) - np.searchsorted(items, items) < _SOURCES)
+    return found.filter(equal_before(items) < _SOURCES)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from corpusmill.contamination.arrays import run_starts
 from corpusmill.contamination.stage import ANCHOR_UNITS
 from corpusmill.text.buffers import Hashes, Offsets
+from corpusmill.text.indices import run_starts
 from corpusmill.text.jit import inline, kernel
 from corpusmill.text.units import Hashed, ngrams
 

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from corpusmill.contamination.arrays import load_arrays, ranges
+from corpusmill.contamination.arrays import load_arrays
 from corpusmill.contamination.grams import Grams, Numbers
 from corpusmill.store.blob import Blob
 from corpusmill.text.buffers import Offsets
+from corpusmill.text.indices import ranges
 
 
 class Forms(NamedTuple):

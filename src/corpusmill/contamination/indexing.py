@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpusmill.contamination.arrays import offsets_of, ranges, run_starts, save_arrays
+from corpusmill.contamination.arrays import save_arrays
 from corpusmill.contamination.grams import Grams, distinct_grams, find_grams, key_lengths
 from corpusmill.contamination.index import Forms
 from corpusmill.contamination.items import is_unspaced
@@ -18,6 +18,7 @@ from corpusmill.contract.reporting import write_summary
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import Mask, as_mask, read_column, write_table
 from corpusmill.text.buffers import Offsets, utf8
+from corpusmill.text.indices import offsets_of, ranges, run_starts
 from corpusmill.text.spans import Spans, cut
 from corpusmill.text.units import located_units, units
 

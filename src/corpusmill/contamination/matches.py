@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from corpusmill.contamination.arrays import run_starts
 from corpusmill.contamination.stage import item_column
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import Mask, read_table, write_table
 from corpusmill.text.buffers import Offsets
+from corpusmill.text.indices import run_starts
 from corpusmill.text.spans import Spans, span_texts
 
 Scores = NDArray[np.float64]

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from corpusmill.contamination.arrays import load_arrays, offsets_of, run_starts, save_arrays
+from corpusmill.contamination.arrays import load_arrays, save_arrays
 from corpusmill.contamination.embedding import require_extra
 from corpusmill.contamination.items import is_unspaced
 from corpusmill.contamination.vocabulary import Vocabulary, build_vocabulary
@@ -21,6 +21,7 @@ from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import read_column, write_table
 from corpusmill.store.blob import Blob
 from corpusmill.text.buffers import Offsets
+from corpusmill.text.indices import offsets_of, run_starts
 from corpusmill.text.units import units
 
 _KEYS = 12

@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpusmill.contamination.arrays import ranges
 from corpusmill.contamination.batches import batches
 from corpusmill.contamination.candidates import Candidates, find_candidates
 from corpusmill.contamination.embedding import as_scores, embedder
@@ -16,6 +15,7 @@ from corpusmill.contamination.stage import COVERAGE, Searching, cosine_column
 from corpusmill.contamination.vocabulary import Vocabulary
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import Mask, as_mask, in_languages, read_table, read_text
+from corpusmill.text.indices import ranges
 from corpusmill.text.spans import Spans, span_texts
 
 _PAIRS_AT_ONCE = 4096

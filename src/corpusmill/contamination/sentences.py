@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.contamination.arrays import ranges
 from corpusmill.text.buffers import Hashes, Offsets, utf8
+from corpusmill.text.indices import ranges
 from corpusmill.text.spans import Spans, sentences
 from corpusmill.text.units import located_units
 

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.text.buffers import Bytes, Offsets, decode, strings, utf8, word
+from corpusmill.text.indices import running_offsets
 from corpusmill.text.jit import inline, kernel
 
 _NEWLINE = 0x0A
@@ -37,7 +38,7 @@ def sentences(texts: pa.Array) -> Spans:
 def span_texts(texts: pa.Array, spans: Spans) -> pa.Array:
     """The text of each span."""
     data, offsets = utf8(texts)
-    ends = np.concatenate(([0], np.cumsum(spans.ends - spans.starts)))
+    ends = running_offsets(spans.ends - spans.starts)
     out = np.empty(ends[-1], np.uint8)
     _gather(data, offsets[spans.rows] + spans.starts, out, ends)
     return strings(out, ends)

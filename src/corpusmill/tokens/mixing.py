@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from corpusmill.errors import InputError
 from corpusmill.text.hashing import draws
+from corpusmill.text.indices import running_offsets
 from corpusmill.tokens.stage import Mix
 
 # Documents fall into bins at random, and a part of an epoch is a run of bins. So a plan needs no list of documents.
@@ -76,6 +77,6 @@ class Mixture:
                 f"{available:,}. Lower its weight or `tokens`, or raise `max_epochs` from {self.mix.max_epochs:g}."
             )
         epochs, rest = divmod(target, available)
-        reached = np.concatenate([[0], np.cumsum(binned)])
+        reached = running_offsets(binned)
         bins = int(np.searchsorted(reached, rest))
         return Portion(available, epochs * available + int(reached[bins]), epochs, bins)

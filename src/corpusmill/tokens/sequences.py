@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from corpusmill.text.indices import batch_bounds, ranges
 from corpusmill.text.jit import kernel
 from corpusmill.tokens.stream import Stream
 
@@ -64,15 +65,14 @@ def _batches(stream: Stream) -> Iterator[pa.RecordBatch]:
     """Runs of documents whose tokens fit in memory."""
     for batch in stream.documents("uid", "copy", "start", "tokens"):
         starts = batch["start"].to_numpy()
-        _, firsts, counts = np.unique((starts - starts[0]) // _BATCH_TOKENS, return_index=True, return_counts=True)
-        yield from map(batch.slice, firsts, counts)
+        yield from (batch[first:stop] for first, stop in batch_bounds(starts - starts[0], _BATCH_TOKENS))
 
 
 def _cut(sizes: Integers, columns: Integers, length: int) -> tuple[Integers, Integers, Integers]:
     """Cuts documents that begin at these columns wherever a sequence ends. Returns the pieces' rows, offsets, sizes."""
     pieces = -(-(columns + sizes) // length)
-    rows = np.repeat(np.arange(len(sizes)), pieces)
-    edges = (np.arange(len(rows)) - (np.cumsum(pieces) - pieces)[rows]) * length - columns[rows]
+    rows, numbers = ranges(np.zeros_like(pieces), pieces)
+    edges = numbers * length - columns[rows]
     offsets = np.maximum(edges, 0)
     return rows, offsets, np.minimum(edges + length, sizes[rows]) - offsets
 

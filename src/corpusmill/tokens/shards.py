@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import feather
@@ -12,6 +11,7 @@ from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import read_table
 from corpusmill.store.blob import Blob
 from corpusmill.text.hashing import content_hashes
+from corpusmill.text.indices import running_offsets
 from corpusmill.tokens.encoder import load_encoder
 from corpusmill.tokens.split import split_draws
 
@@ -39,7 +39,7 @@ def read_rows(blob: Blob) -> pa.Table:
 
 def with_ids(rows: pa.Table, ids: Blob, token_width: int) -> pa.Table:
     """The ids are streamed, so that a worker never keeps the shards as well as what it makes of them."""
-    bounds = np.concatenate([[0], np.cumsum(rows["tokens"].to_numpy())]) * token_width
+    bounds = running_offsets(rows["tokens"].to_numpy()) * token_width
     with ids.open() as file:
         buffers = [None, pa.py_buffer(bounds), pa.py_buffer(file.read())]
     column = pa.Array.from_buffers(pa.large_binary(), len(rows), buffers)

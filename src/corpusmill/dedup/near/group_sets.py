@@ -12,6 +12,7 @@ from corpusmill.dedup.numbering import ROW_BITS, Numbers, runs
 from corpusmill.dedup.sections import read_section
 from corpusmill.store.blob import Blob
 from corpusmill.text.buffers import Hashes
+from corpusmill.text.indices import running_offsets
 
 BLOCK_WORDS = 1 << 25
 """The sets are in a file, which is mapped anew for each block of this size so that its pages leave memory."""
@@ -28,7 +29,7 @@ class GroupSets:
             # `take` copies them, or they would hold the whole section in memory.
             names.append(section.select(NAMES.names).take(np.arange(len(section))))
         spill.flush()
-        self.names, self.offsets = pa.concat_tables(names), np.concatenate(([0], np.cumsum(lengths)))
+        self.names, self.offsets = pa.concat_tables(names), running_offsets(lengths)
         self._spill = spill
 
     def blocks(self, first: int) -> Iterator[tuple[Hashes, range]]:

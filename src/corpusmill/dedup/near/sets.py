@@ -20,6 +20,7 @@ from corpusmill.dedup.near.stage import Shingling
 from corpusmill.dedup.numbering import Numbers
 from corpusmill.dedup.sections import divide, write_sections
 from corpusmill.text.buffers import Hashes, Offsets
+from corpusmill.text.indices import running_offsets
 from corpusmill.text.jit import inline, kernel
 
 
@@ -37,7 +38,7 @@ def gather_sets(job: Job[Shingling], out: Path) -> None:
 
 def _set_table(texts: pa.Array, shingling: Shingling) -> pa.Table:
     words, lengths, sizes = shingle_sets(texts, shingling)
-    ends = np.concatenate(([0], np.cumsum(lengths))) * words.itemsize
+    ends = running_offsets(lengths) * words.itemsize
     stored = pa.Array.from_buffers(pa.large_binary(), len(sizes), [None, pa.py_buffer(ends), pa.py_buffer(words)])
     return pa.table({"words": stored, "size": sizes})
 

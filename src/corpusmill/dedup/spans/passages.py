@@ -8,6 +8,7 @@ from corpusmill.dedup.spans.prose import paragraphs, whole_sentences
 from corpusmill.dedup.spans.stage import Passages
 from corpusmill.text.buffers import Hashes, strings, utf8
 from corpusmill.text.hashing import mix_all
+from corpusmill.text.indices import running_offsets
 from corpusmill.text.spans import Spans, sentences, span_texts
 
 
@@ -33,8 +34,8 @@ def _hash_sentence_runs(texts: pa.Array, length: int, min_bytes: int) -> tuple[S
     first = np.arange(len(rows) - length + 1)
     last = first + length - 1
     gaps = np.cumsum(np.diff(places, prepend=0) > 1)
-    fragments = np.concatenate(([0], np.cumsum(~whole_sentences(unwrapped, inner))))
-    sizes = np.concatenate(([0], np.cumsum(ends - starts)))
+    fragments = running_offsets(~whole_sentences(unwrapped, inner))
+    sizes = running_offsets(ends - starts)
     wanted = (rows[first] == rows[last]) & (gaps[first] == gaps[last]) & (fragments[first] == fragments[last + 1])
     first = first[wanted & (sizes[last + 1] - sizes[first] >= min_bytes)]
 

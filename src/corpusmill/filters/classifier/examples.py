@@ -19,6 +19,7 @@ from corpusmill.filters.classifier.scripts import CHINESE, OTHER, mostly_chinese
 from corpusmill.filters.classifier.stage import Fitting
 from corpusmill.text.display import shortened, visible
 from corpusmill.text.hashing import content_hashes, draws
+from corpusmill.text.indices import equal_before
 from corpusmill.text.spans import Spans, span_texts
 
 Splitter = Callable[[pa.Array, str], Iterator[tuple[str, Spans]]]
@@ -100,7 +101,7 @@ def _pieces(texts: pa.Array, spans: Spans) -> pa.Table:
     hashes = content_hashes(prepared)[:, 0]
     # Every document gives a piece before any gives two, so that a few long ones do not fill the sample.
     priority = draws(hashes, "piece")
-    priority[np.lexsort((priority, spans.rows))] += np.arange(len(hashes)) - np.searchsorted(spans.rows, spans.rows)
+    priority[np.lexsort((priority, spans.rows))] += equal_before(spans.rows)
     documents = content_hashes(prepare(texts, "units"))[spans.rows, 0]
     return pa.table({"text": prepared, "hash": hashes, "document": documents, "priority": priority})
 

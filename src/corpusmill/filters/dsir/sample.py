@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from corpusmill.filters.dsir.model import Weights
 from corpusmill.filters.dsir.stage import NORMALIZED, PLAIN
 from corpusmill.text.hashing import content_hashes
+from corpusmill.text.indices import equal_before
 
 _DOCUMENTS = 1000
 _CHARACTERS = 2000  # of each, so that one book neither fills memory nor decides the result
@@ -40,5 +41,5 @@ def merged(samples: Iterable[pa.Table]) -> pa.Table:
     for sample in samples:
         whole = pa.concat_tables([whole, sample]).sort_by([("language", "ascending"), ("hash", "ascending")])
         languages = whole["language"].to_numpy()
-        whole = whole.filter(np.arange(len(whole)) - np.searchsorted(languages, languages) < _DOCUMENTS)
+        whole = whole.filter(equal_before(languages) < _DOCUMENTS)
     return whole

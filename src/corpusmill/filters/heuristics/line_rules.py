@@ -11,6 +11,7 @@ from corpusmill.contract.tables import Mask, as_mask
 from corpusmill.filters.heuristics.limits import LineRule
 from corpusmill.filters.heuristics.line_counts import CLOSERS, STOPS
 from corpusmill.text.buffers import Bytes, Offsets, utf8
+from corpusmill.text.indices import running_offsets
 from corpusmill.text.jit import kernel
 from corpusmill.text.spans import Spans, lines, span_texts
 
@@ -82,7 +83,7 @@ def _near_clues(texts: pa.Array, spans: Spans, clues: tuple[str, ...]) -> Mask:
     data, offsets = utf8(texts)
     marked = np.zeros(len(data) // _BLOCK + 1, np.bool_)
     _mark_blocks(data, np.array([[byte | 0x20 for byte in clue.encode()[:4]] for clue in clues], np.uint8), marked)
-    before = np.concatenate(([0], np.cumsum(marked)))
+    before = running_offsets(marked)
     first, last = ((offsets[spans.rows] + edge) // _BLOCK for edge in (spans.starts, spans.ends))
     return np.asarray(before[last + 1] > before[first])
 

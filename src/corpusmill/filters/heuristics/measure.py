@@ -1,6 +1,5 @@
 """Every rule's score for each text. Shares of text are in bytes, so a Chinese character weighs as three letters."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from corpusmill.filters.heuristics.line_counts import LineCounts, count_lines
 from corpusmill.filters.heuristics.repetition import DUPLICATE_NGRAMS, TOP_NGRAMS, is_repeat, repeated_bytes
 from corpusmill.filters.heuristics.telling_words import lorem_ipsum, stop_words
 from corpusmill.text.buffers import Hashes, Offsets, utf8
+from corpusmill.text.indices import batch_bounds
 from corpusmill.text.spans import Spans, lines
 from corpusmill.text.units import located_units
 
@@ -26,10 +26,8 @@ _BATCH_BYTES = 1 << 20  # keeps working arrays in the CPU's cache, and memory fl
 
 
 def measure(texts: pa.Array) -> dict[str, NDArray[np.float32]]:
-    offsets = utf8(texts).offsets
-    edges = np.searchsorted(offsets, np.arange(0, offsets[-1], _BATCH_BYTES))
     scores = {name: np.zeros(len(texts), np.float32) for name in SCORES}
-    for start, stop in pairwise(np.unique([*edges, len(texts)]).tolist()):
+    for start, stop in batch_bounds(utf8(texts).offsets[:-1], _BATCH_BYTES):
         for name, values in _measure_batch(texts[start:stop]).items():
             scores[name][start:stop] = values
     return scores

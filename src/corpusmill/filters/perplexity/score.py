@@ -5,7 +5,6 @@ nothing. So loops are left out, and a text must have enough fresh word pairs: th
 unknown words. Ordinary text meets neither guard, and gets exactly KenLM's perplexity.
 """
 
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +19,7 @@ from corpusmill.filters.perplexity.model import Model, load_model
 from corpusmill.filters.perplexity.repetition import find_repetition
 from corpusmill.filters.perplexity.stage import Scoring
 from corpusmill.text.buffers import Bytes, Offsets, strings, utf8
+from corpusmill.text.indices import batch_bounds
 from corpusmill.text.jit import kernel
 from corpusmill.text.spans import lines, span_texts
 
@@ -61,8 +61,7 @@ def score_texts(model: Model, texts: pa.Array, *, min_words: int = 1, plain: boo
     bounds, owners = _chunk(data, offsets)
     chunks = strings(data, bounds)
     measured = np.empty((4, len(chunks)))
-    firsts = np.unique(bounds[:-1] // _BATCH_BYTES, return_index=True)[1]
-    for first, stop in pairwise([*firsts.tolist(), len(chunks)]):
+    for first, stop in batch_bounds(bounds[:-1], _BATCH_BYTES):
         prepared = model.prepare(chunks[first:stop])
         repetition = find_repetition(prepared)
         sentences = (prepared if plain else repetition.without_loops).cast(pa.large_binary()).to_pylist()

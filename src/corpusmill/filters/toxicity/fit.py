@@ -12,6 +12,7 @@ from corpusmill.filters.classifier.stage import Fitting
 from corpusmill.filters.classifier.training import Method, fit_classifier
 from corpusmill.text.buffers import utf8
 from corpusmill.text.hashing import draws
+from corpusmill.text.indices import running_offsets
 from corpusmill.text.spans import Spans, sentences
 
 _LONGEST_COMMENT = 2000  # bytes
@@ -43,7 +44,7 @@ def _stand_in_prose(negatives: pa.Array) -> pa.Array:
     words = pc.split_pattern(negatives, " ").flatten()
     shortest, longest = _STAND_IN_UNITS
     lengths = shortest + _random_below(longest - shortest, len(negatives), "length")
-    offsets = np.concatenate(([0], np.cumsum(lengths)))
+    offsets = running_offsets(lengths)
     drawn = words.take(_random_below(len(words), offsets[-1], "word"))
     return pc.binary_join(pa.LargeListArray.from_arrays(offsets, drawn), pa.scalar(" ", drawn.type))
 
