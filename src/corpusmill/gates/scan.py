@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from corpusmill.gates.aggregates import COUNT_BITS
 from corpusmill.text.buffers import Bytes, Offsets, Utf8, decode
 from corpusmill.text.characters import ALONE, JOINING, POINT, SYMBOL, character_table
+from corpusmill.text.hashing import MULTIPLIER
 from corpusmill.text.jit import kernel
 
 Words = NDArray[np.uint32]
@@ -21,7 +22,6 @@ BLANK, LETTER, IDEOGRAPH, PUNCTUATION, ORNAMENT = KINDS = range(5)
 _ORNAMENTS = "!#$%&*?@~"
 _RADICALS = slice(0x2E80, 0x2FE0)  # Unicode calls them symbols; text from PDFs has them in place of characters.
 _BOX_DRAWING = slice(0x2500, 0x2580)
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Scan(NamedTuple):
@@ -107,7 +107,7 @@ def _scan(
                 present[distinct] = point
                 distinct += np.uint64(counts[index] == 0)
             counts[index] += 1
-            window += index * _MULTIPLIER  # What came over 32 bytes ago has been shifted out.
+            window += index * MULTIPLIER  # What came over 32 bytes ago has been shifted out.
             cells[window >> shift] = 1
             trigger = triggers[index]
             if trigger & awaited:

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from corpusmill.text.buffers import Hashes, utf8
 from corpusmill.text.jit import inline, kernel
 
+MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+"""For rolling hashes: 2**64 over the golden ratio, which is odd and spreads neighbouring values far apart."""
+
 
 def content_hashes(texts: pa.Array) -> Hashes:
     """The 128-bit MurmurHash3 of each text's bytes, as two columns."""

@@ -12,12 +12,10 @@ from numpy.typing import NDArray
 
 from corpusmill.text.buffers import Bytes, Hashes, Offsets, decode, encode, strings, utf8
 from corpusmill.text.characters import ALONE, JOINING, POINT, SYMBOL, CharacterTable, character_table, simplifying_table
-from corpusmill.text.hashing import mix, mix_all
+from corpusmill.text.hashing import MULTIPLIER, mix, mix_all
 from corpusmill.text.jit import kernel
 
 Positions = NDArray[np.int32]
-
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Hashed(NamedTuple):
@@ -96,10 +94,10 @@ def _hash_units(
                 starts[count], ends[count] = start - first, at - first
                 start = start if inside else at
             count += inside & (joins ^ one)
-            running = (running ^ entry) * _MULTIPLIER & (zero - joins)
+            running = (running ^ entry) * MULTIPLIER & (zero - joins)
             inside = joins
             if entry & np.uint64(ALONE):
-                out[count] = entry * _MULTIPLIER
+                out[count] = entry * MULTIPLIER
                 if locate:
                     starts[count], ends[count] = at - first, at + size - first
                 count += one
@@ -115,15 +113,15 @@ def _hash_units(
 def _roll(hashes: Hashes, offsets: Offsets, n: int, out: Hashes, out_offsets: Offsets) -> None:
     leaving = np.uint64(1)
     for _ in range(n - 1):
-        leaving *= _MULTIPLIER
+        leaving *= MULTIPLIER
     for text in range(len(offsets) - 1):
         source, grams = hashes[offsets[text] : offsets[text + 1]], out[out_offsets[text] : out_offsets[text + 1]]
         running = np.uint64(0)
         for i in range(min(n - 1, len(source))):
-            running = running * _MULTIPLIER + source[i]
+            running = running * MULTIPLIER + source[i]
         entering = source[n - 1 :]
         for i in range(len(grams)):
-            running = running * _MULTIPLIER + entering[i]
+            running = running * MULTIPLIER + entering[i]
             grams[i] = mix(running)
             running -= source[i] * leaving
 

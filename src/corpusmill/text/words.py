@@ -4,11 +4,10 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.text.buffers import Bytes, Hashes, Offsets, utf8
-from corpusmill.text.hashing import mix_all
+from corpusmill.text.hashing import MULTIPLIER, mix_all
 from corpusmill.text.jit import kernel
 from corpusmill.text.units import Hashed
 
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _WORD_BYTES = np.array([0 if bytes([byte]).isspace() else 2**64 - 1 for byte in range(256)], np.uint64)
 
 
@@ -34,7 +33,7 @@ def _hash_words(data: Bytes, offsets: Offsets, hashes: Hashes, ends: Offsets, bo
             joins = _WORD_BYTES[byte]
             hashes[count], ends[count] = running, at
             count += inside & ~joins & one
-            running, inside = (running ^ byte + one) * _MULTIPLIER & joins, joins
+            running, inside = (running ^ byte + one) * MULTIPLIER & joins, joins
         hashes[count], ends[count] = running, offsets[text + 1]
         count += inside & one
         bounds[text + 1] = count

@@ -14,7 +14,7 @@ from corpusmill.dedup.numbering import ROW_BITS, Numbers
 from corpusmill.dedup.repeats import Partition
 from corpusmill.dedup.report import write_tally
 from corpusmill.text.buffers import Hashes
-from corpusmill.text.hashing import mix
+from corpusmill.text.hashing import MULTIPLIER, mix
 from corpusmill.text.jit import kernel
 
 LINK = np.dtype([("document", "<i8"), ("previous", "<i8"), ("band", "<u2")])
@@ -55,5 +55,5 @@ def _hash_bands(signatures: Signatures, rows: Numbers, width: int, out: Hashes, 
         for band in range(bands):
             key = np.uint64(band + 1)
             for value in signature[band * width : (band + 1) * width]:
-                key = (key ^ key >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15) + value
+                key = (key ^ key >> np.uint64(32)) * MULTIPLIER + value
             out[i * bands + band] = mix(key)

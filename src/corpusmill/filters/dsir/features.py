@@ -11,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from corpusmill.text.buffers import Hashes, Offsets
+from corpusmill.text.hashing import MULTIPLIER
 from corpusmill.text.jit import inline, kernel
 from corpusmill.text.units import Hashed, spaced_units
 from corpusmill.text.words import hashed_words
@@ -50,7 +51,7 @@ def _bucket(hashed: np.uint64, buckets: int) -> np.uint64:
 
 @inline
 def _pair(first: np.uint64, second: np.uint64) -> np.uint64:
-    return first * np.uint64(0x9E3779B97F4A7C15) + second
+    return first * MULTIPLIER + second
 
 
 @kernel

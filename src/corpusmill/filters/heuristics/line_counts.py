@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from corpusmill.text.buffers import Bytes, Offsets, decode, utf8
 from corpusmill.text.characters import ALONE, JOINING, SYMBOL, character_table
-from corpusmill.text.hashing import mix
+from corpusmill.text.hashing import MULTIPLIER, mix
 from corpusmill.text.jit import inline, kernel
 from corpusmill.text.spans import Spans
 
@@ -28,7 +28,6 @@ _BULLETS = "-*•·‣▪●◦■□◆◇►▶‧・"
 _TOKEN, _WORD, _LETTER, _UNSPACED, _NOTABLE, _STOP, _UNSPACED_STOP, _CLOSER, _BULLET, _UNPUNCTUATED = (
     1 << bit for bit in range(10)
 )
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _DOT, _ELLIPSIS, _HASH, _CURLY, _OPEN, _CLOSE = map(ord, ".…#{[]")
 _WRAPPED_BYTES = 50
 
@@ -82,7 +81,7 @@ def _count_characters(data: Bytes, starts: Offsets, ends: Offsets, kinds: Kinds,
         while at < end:
             point, size = decode(data, at)
             kind = int(np.int64(kinds[np.uint64(point)]))
-            key = (key ^ np.uint64(point)) * _MULTIPLIER
+            key = (key ^ np.uint64(point)) * MULTIPLIER
             # Word ends are unpredictable, so there is no branch: a token counts where it first shows each kind.
             new = kind & ~seen
             seen = (seen | kind) & -(kind & _TOKEN)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from corpusmill.contract.tables import Mask
 from corpusmill.text.buffers import Hashes, Offsets
+from corpusmill.text.hashing import MULTIPLIER
 from corpusmill.text.jit import inline, kernel
 from corpusmill.text.units import Hashed, Positions
 
@@ -17,7 +18,6 @@ DUPLICATE_NGRAMS = (5, 6, 7, 8, 9, 10)
 
 Indices = NDArray[np.uint32]
 
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _TOP_COLUMNS = len(TOP_NGRAMS)
 _ONCE = np.uint32(0xFFFFFFFF)
 
@@ -59,7 +59,7 @@ def _find_firsts(keys: Hashes, count: int, table: Indices, firsts: Indices) -> N
         table[np.uint64(empty)] = _ONCE
     for i in range(np.uint64(count)):
         key = keys[i]
-        slot = key * _MULTIPLIER >> shift
+        slot = key * MULTIPLIER >> shift
         # Taking an empty slot before looking at it sends new and known keys down the same branch.
         first = min(table[slot], np.uint32(i))
         while keys[first] != key:
@@ -123,7 +123,7 @@ def _shortest_runs(units: Hashes, length: int, keys: Hashes, places: Indices) ->
         keys[i], places[i] = units[i], i
     for step in range(1, length):
         for i in range(np.uint64(count)):
-            keys[i] = keys[i] * _MULTIPLIER + units[i + np.uint64(step)]
+            keys[i] = keys[i] * MULTIPLIER + units[i + np.uint64(step)]
     return count
 
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from corpusmill.filters.perplexity.kneser_ney import UNKNOWN, Grams, Ints
-from corpusmill.text.buffers import Bytes, Hashes, Offsets, utf8
+from corpusmill.text.buffers import Bytes, Hashes, Offsets, utf8, word
 from corpusmill.text.jit import kernel
 
 _MAGIC = b"mmap lm http://kheafield.com/code format version 5\n"
@@ -86,17 +86,15 @@ def _murmur64a(data: Bytes, offsets: Offsets) -> Hashes:
     """KenLM's hash of each word. mmh3 has only its successor."""
     multiplier, shift = np.uint64(0xC6A4A7935BD1E995), np.uint64(47)
     hashes = np.empty(len(offsets) - 1, np.uint64)
-    for word in range(len(hashes)):
-        stop = offsets[word + 1]
-        state = np.uint64(stop - offsets[word]) * multiplier
-        for at in range(offsets[word], stop, 8):
-            block = np.uint64(0)
-            for i in range(min(8, stop - at)):
-                block |= np.uint64(data[at + i]) << np.uint64(8 * i)
+    for entry in range(len(hashes)):
+        stop = offsets[entry + 1]
+        state = np.uint64(stop - offsets[entry]) * multiplier
+        for at in range(offsets[entry], stop, 8):
+            block = word(data, at, min(8, stop - at))
             if at + 8 <= stop:
                 block *= multiplier
                 block = (block ^ block >> shift) * multiplier
             state = (state ^ block) * multiplier
         state = (state ^ state >> shift) * multiplier
-        hashes[word] = state ^ state >> shift
+        hashes[entry] = state ^ state >> shift
     return hashes
