@@ -7,6 +7,7 @@ from typing import Any
 from corpusmill.errors import InputError
 from corpusmill.recipe import open_versions
 from corpusmill.sources.preview import find_text_field
+from corpusmill.store.versions import is_release_folder
 
 _QUESTION_FIELDS = ("question", "Question", "prompt", "problem", "query", "input", "instruction", "text")
 _OPTION_FIELDS = ("choices", "options")
@@ -16,8 +17,7 @@ def documents_of(path: str, recipe: Path | None) -> str:
     """A release's documents, without its ledger and manifest. With a recipe, a name such as web/v3 will do."""
     if recipe and not Path(path).exists() and (versions := open_versions(recipe)).get(path):
         return f"{versions.location(versions.require_documents(path, 'PATH').name)}/documents"
-    is_release = Path(path, "manifest.json").is_file() and Path(path, "documents").is_dir()
-    return str(Path(path, "documents")) if is_release else path
+    return str(Path(path, "documents")) if is_release_folder(Path(path)) else path
 
 
 def section(benchmarks: Mapping[str, str], fields: Sequence[str], semantic: bool, model: str | None) -> dict[str, Any]:

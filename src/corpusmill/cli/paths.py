@@ -4,11 +4,11 @@ import glob
 import re
 from pathlib import Path
 
-from corpusmill.sources.formats import format_of
+from corpusmill.sources.formats import COMPRESSED, format_of
 from corpusmill.store.external import match_local
 from corpusmill.text.display import visible
 
-_ENDING = re.compile(r"\.\w+(\.(gz|bz2|xz|zstd?))?$", re.IGNORECASE)
+_ENDING = re.compile(rf"\.\w+({COMPRESSED})?$", re.IGNORECASE)
 
 
 def without_strays(pattern: str, coming: Path | None = None) -> tuple[list[str], str]:

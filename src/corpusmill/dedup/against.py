@@ -9,6 +9,7 @@ from corpusmill.contract.settings import FileSet, Section
 from corpusmill.contract.stage import Files, Input, Inputs, Released, Step
 from corpusmill.errors import InputError
 from corpusmill.store.clients import without_credentials
+from corpusmill.store.versions import is_release_folder
 
 _VERSION = re.compile(r"\w[\w.-]*/(v|candidate-)\d+")
 _LATEST = re.compile(r"(\w[\w.-]*/)?latest")
@@ -48,7 +49,7 @@ def find_reference(stage: str, against: FileSet | None, graph: Graph) -> Referen
             f"{setting}: {path!r} moves with each release, and a recipe set against its own last release would drop "
             f"all that it has kept. Name one version, such as {graph.name}/v1."
         )
-    if (folder / "manifest.json").is_file() and (folder / "documents").is_dir():
+    if is_release_folder(folder):
         documents = Files(f"{path}/documents", setting)
         return Reference(path, documents, documents, Files(f"{path}/manifest.json", setting))
     if _VERSION.fullmatch(path) and not folder.exists():

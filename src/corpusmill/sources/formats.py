@@ -31,12 +31,12 @@ FORMATS = {
     "wikiextractor": Format("wiki.extracted:read_extracted", r"(^|/)wiki_\d+"),
 }
 _ENDINGS = "|".join(f"(?P<{name}>{format.ending})" for name, format in FORMATS.items() if format.ending)
-_COMPRESSED = r"\.(?:gz|bz2|xz|zstd?)"
-_NAME = re.compile(rf"(?:{_ENDINGS})(?:{_COMPRESSED})?$", re.IGNORECASE)
+COMPRESSED = r"\.(?:gz|bz2|xz|zstd?)"
+_NAME = re.compile(rf"(?:{_ENDINGS})(?:{COMPRESSED})?$", re.IGNORECASE)
 
 
 def is_compressed(name: str) -> bool:
-    return bool(re.search(rf"{_COMPRESSED}$", name, re.IGNORECASE))
+    return bool(re.search(rf"{COMPRESSED}$", name, re.IGNORECASE))
 
 
 def format_of(name: str) -> str | None:

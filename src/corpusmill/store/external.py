@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from corpusmill.errors import InputError, PassingFault
+from corpusmill.store.base import MARKER
 from corpusmill.store.blob import Blob, stamp_of
 from corpusmill.store.clients import is_url, scrubbed, without_credentials
 from corpusmill.store.remote import list_files
@@ -127,7 +128,7 @@ def find_model(location: str, base: Path, setting: str, filename: str | None, sh
 
 
 def _is_store(folder: Path) -> bool:
-    return (folder / "format.json").is_file() and (folder / "runs").is_dir()
+    return (folder / MARKER).is_file() and (folder / "runs").is_dir()
 
 
 def _check_sha256(expected: str | None, path: Path) -> None:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
 from itertools import compress
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, Field, JsonValue, ValidationError
@@ -171,6 +172,11 @@ class Versions:
         numbers = [int(found[1]) for child in children if (found := re.fullmatch(_PREFIXES[kind] + r"(\d+)", child))]
         committed = self.store.each(self.store.is_committed, (f"releases/{self._name(kind, n)}" for n in numbers))
         return sorted(compress(numbers, committed))
+
+
+def is_release_folder(folder: Path) -> bool:
+    """Whether it is a release or candidate, in a store or copied out of one."""
+    return (folder / MANIFEST).is_file() and (folder / "documents").is_dir()
 
 
 def _interchangeable(old: Manifest, new: Manifest) -> bool:
