@@ -47,9 +47,8 @@ class Form:
         }
         if not self.recipe.train:
             del params["train"]
-        ordered = sorted(
-            self.thresholds.items(), key=lambda item: item[1].key.startswith("heuristics.")
-        )  # They are many.
+        # The heuristics' limits are many, so they go last.
+        ordered = sorted(self.thresholds.items(), key=lambda item: item[1].key.startswith("heuristics."))
         return params | {name: _param(threshold) for name, threshold in ordered}
 
     def options(self, context: Context) -> RunOptions:

@@ -52,7 +52,7 @@ class AnnounceOperator(_Announcer):
         self.start = start
 
     def execute(self, context: Context) -> str:
-        with self.failing_for_good(context):
+        with self.working(context):
             run = started_run(context, self.start)
             if run.makes_candidate:
                 raise AirflowSkipException("A candidate is announced only once it is promoted.")
@@ -70,7 +70,7 @@ class PromoteOperator(_Announcer):
         self.recipe, self.version, self.reason = Path(recipe), version, reason
 
     def execute(self, context: Context) -> str:
-        with self.failing_for_good(context):
+        with self.working(context):
             versions = open_versions(self.recipe)
             promote(versions, self.version, triggering_user(context), self.reason)
             return self.announce_latest(versions, context)

@@ -24,7 +24,7 @@ class ApprovalGateOperator(StageOperator, HITLOperator):
         super().__init__(stage=stage, **{**question, **kwargs, "params": {"reason": reason}})
 
     def execute(self, context: Context) -> str | None:
-        with self.failing_for_good(context):
+        with self.working(context):
             try:
                 return self.run_own_stage(context)
             except GateFailed as failure:
@@ -41,5 +41,5 @@ class ApprovalGateOperator(StageOperator, HITLOperator):
             raise AirflowFailException(visible(f"{self.stage} failed, and {by} rejected the run: {reason}"))
         if not reason:
             raise AirflowFailException("An approval needs a reason. Clear this task to be asked again.")
-        with self.failing_for_good(context):
+        with self.working(context):
             return self.run_own_stage(context, Approval(of=self.stage, by=by, reason=reason))

@@ -49,8 +49,8 @@ class CorpusmillOperator(BaseOperator):
         self.log.log(level, "%s", _for_log(text))
 
     @contextmanager
-    def failing_for_good(self, context: Context) -> Iterator[None]:
-        """The setting for all of an operator's work. Bad data and failed gates are logged in full, and not retried."""
+    def working(self, context: Context) -> Iterator[None]:
+        """Signs in, and logs to the task. Bad data and failed gates are logged in full, and not retried."""
         log, handler = logging.getLogger("corpusmill"), _ToTaskLog(self)
         log.addHandler(handler)
         log.setLevel(logging.INFO)

@@ -31,7 +31,7 @@ class PlanOperator(StageOperator, SkipMixin):
         self.steps = steps
 
     def execute(self, context: Context) -> list[list[int]]:
-        with self.failing_for_good(context):
+        with self.working(context):
             run = self.ready_run(context)
             with Workers(run.recipe.airflow.workers) as workers:
                 plan = plan_shares(run, self.stage, self.steps, workers, self.show_progress)
@@ -54,7 +54,7 @@ class ShareOperator(StageOperator):
         self.step, self.share = step, share
 
     def execute(self, context: Context) -> None:
-        with self.failing_for_good(context):
+        with self.working(context):
             run, (share, shares) = self.ready_run(context), self.share
             with Workers(run.recipe.airflow.workers) as workers:
                 jobs = run_share(run, self.stage, Plan(self.step, shares), share, workers, self.show_progress)

@@ -35,7 +35,7 @@ class StartOperator(CorpusmillOperator):
         self.recipe, self.options, self.ingest = Path(recipe), options, ingest
 
     def execute(self, context: Context) -> None:
-        with self.failing_for_good(context):
+        with self.working(context):
             run = start_run(self.recipe, self.options(context) if self.options else RunOptions(), context)
             if self.ingest:
                 self.run_stage(run, "ingest")
@@ -50,7 +50,7 @@ class StageOperator(CorpusmillOperator):
         self.start = start
 
     def execute(self, context: Context) -> Any:
-        with self.failing_for_good(context):
+        with self.working(context):
             return self.run_own_stage(context)
 
     def run_own_stage(self, context: Context, approval: Approval | None = None) -> str | None:

@@ -29,7 +29,7 @@ class TrainOperator(CorpusmillOperator):
         self.recipe, self.release, self.overrides = Path(recipe), release, overrides or {}
 
     def execute(self, context: Context) -> str | None:
-        with self.failing_for_good(context):
+        with self.working(context):
             run = start_run(self.recipe, RunOptions(overrides=self.overrides, from_release=self.release), context)
             for stage in run.stages:
                 self.run_stage(run, stage)
@@ -60,7 +60,7 @@ class AblateOperator(CorpusmillOperator):
         from corpusmill.reports.ablation import as_chart, as_text
         from corpusmill.reports.charts import svg
 
-        with self.failing_for_good(context):
+        with self.working(context):
             file = self.recipe.absolute()
             recipe = load_recipe(file)
             ablation = Ablation(variants=self.variants, seeds=int(self.seeds), held_out=self.held_out)

@@ -11,10 +11,8 @@ from corpusmill.contract.tables import Mask
 def auc(scores: NDArray[Any], positive: Mask) -> float:
     """The chance that a positive outscores a negative. A tie counts half."""
     negatives = np.sort(scores[~positive])
-    beaten = np.searchsorted(negatives, scores[positive], "left") + np.searchsorted(
-        negatives, scores[positive], "right"
-    )
-    return float(beaten.mean() / 2 / len(negatives))
+    beaten, beaten_or_tied = (np.searchsorted(negatives, scores[positive], side) for side in ("left", "right"))
+    return float((beaten + beaten_or_tied).mean() / 2 / len(negatives))
 
 
 def precision_and_recall(chosen: Mask, positive: Mask) -> tuple[float, float]:

@@ -66,12 +66,12 @@ def declare(settings: SelectSettings, corpus: Corpus, graph: Graph) -> Corpus:
 
 
 def _decision(rules: list[Rule]) -> Decision:
-    named = {rule_name(rule): rule for rule in rules}
+    named = {_rule_name(rule): rule for rule in rules}
     if len(named) != len(rules):
         raise RuntimeError("two rules have the same reason, column and languages")
     return Decision(named, tuple(named))
 
 
-def rule_name(rule: Rule) -> str:
+def _rule_name(rule: Rule) -> str:
     column = "" if rule.reason.startswith(rule.column) else f"({rule.column})"
     return f"{rule.reason}{column}[{','.join(rule.languages)}]" if rule.languages else rule.reason + column
