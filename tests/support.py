@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from benchmarks.data import DATA, read_set
+from benchmarks.harness import write_jsonl
 from corpusmill.pipeline.engine import run_stage
 from corpusmill.pipeline.results import RunOptions
 from corpusmill.pipeline.run import Run
@@ -39,11 +40,8 @@ class Project:
 
     def write(self, name, records):
         """Write texts or records as JSON Lines. A bare text gets its position as its id."""
-        path = self.folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
         rows = ({"id": str(i), "text": r} if isinstance(r, str) else r for i, r in enumerate(records))
-        path.write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows), encoding="utf-8")
-        return path
+        return write_jsonl(self.folder / name, rows)
 
     def recipe(self, **sections):
         """Write a recipe. By default its one source, `data`, is everything in the folder data/."""

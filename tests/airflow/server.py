@@ -1,10 +1,8 @@
 """A running `corpusmill up`, as its REST API shows it."""
 
 import signal
-import socket
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from urllib.parse import quote
 
@@ -12,23 +10,19 @@ import httpx
 import psutil
 
 from corpusmill.recipe import open_versions
+from tests.servers import free_ports, wait_until
 
 PATIENCE = 900
 
 
 def eventually(condition, pause=1):
-    deadline = time.monotonic() + PATIENCE
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(pause)
-    return found
+    return wait_until(condition, "Airflow", PATIENCE, pause)
 
 
 @contextmanager
 def serving(project):
     """On the way it checks that Airflow listens on loopback alone, and that Ctrl-C leaves nothing behind."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    (port,) = free_ports(1)
     command = [sys.executable, "-m", "corpusmill", "up", "--port", str(port)]
     with subprocess.Popen(command, cwd=project.folder, stdout=subprocess.PIPE, text=True) as process:
         try:
