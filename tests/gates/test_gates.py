@@ -11,10 +11,11 @@ from corpusmill.contract.stage import Job, Output
 from corpusmill.errors import GateFailed, InputError
 from corpusmill.gates import documents
 from corpusmill.gates.checks import check
+from corpusmill.gates.failure import describe_failure
 from corpusmill.gates.stage import Checking, GateSettings, corpus_suite
 from corpusmill.gates.suites import load_suite
 from corpusmill.gates.survey import Survey
-from corpusmill.gates.verdict import Verdict, describe_failure
+from corpusmill.gates.verdict import Verdict
 from corpusmill.store.blob import Blob
 from tests.support import real_path
 

@@ -13,8 +13,8 @@ from corpusmill.gates.own_suites import check_documents, read_suite
 from corpusmill.gates.stage import Checking
 from corpusmill.gates.suites import Expectation, describe_limit, is_blocking
 from corpusmill.gates.validation import validate
-from corpusmill.gates.verdict import Check, Evidence, Observations, Verdict, number
-from corpusmill.text.display import suggestion
+from corpusmill.gates.verdict import Check, Evidence, Observations, Verdict
+from corpusmill.text.display import number, suggestion
 
 # A failure of these is never as it should be, so the log does not offer another limit.
 _NEVER_RIGHT = ("documents", "train_tokens", "val_tokens", "missing_documents", "out_of_range_ids")

@@ -11,9 +11,9 @@ from corpusmill.contract.tables import read_table
 from corpusmill.errors import InputError
 from corpusmill.gates.suites import Expectation, describe_limit, is_blocking
 from corpusmill.gates.validation import normalised, validate
-from corpusmill.gates.verdict import EXAMPLES, Check, Evidence, Example, number
+from corpusmill.gates.verdict import EXAMPLES, Check, Evidence, Example
 from corpusmill.store.blob import Blob
-from corpusmill.text.display import shortened, suggestion, visible
+from corpusmill.text.display import number, shortened, suggestion, visible
 from corpusmill.text.pii import mask_text
 
 

@@ -11,8 +11,7 @@ from typing import Any, Self
 from pydantic import model_validator
 
 from corpusmill.contract.settings import Section
-from corpusmill.gates.verdict import number
-from corpusmill.text.display import shortened
+from corpusmill.text.display import number, shortened
 
 GATES = ("gate_input", "gate_corpus", "gate_tokens", "gate_model")
 

@@ -5,7 +5,8 @@ import logging
 from corpusmill.contract.stage import Output
 from corpusmill.errors import GateFailed
 from corpusmill.gates.drift.stage import PROFILE
-from corpusmill.gates.verdict import Verdict, describe_failure
+from corpusmill.gates.failure import describe_failure
+from corpusmill.gates.verdict import Verdict
 from corpusmill.pipeline.drift import check_drift
 from corpusmill.pipeline.results import StageResult, StageSummary
 from corpusmill.pipeline.run import Run

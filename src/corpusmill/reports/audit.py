@@ -11,15 +11,15 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from corpusmill.contract.tables import read_column
+from corpusmill.gates.failure import example_lines
 from corpusmill.gates.stage import AGGREGATES, corpus_suite, survey_steps
 from corpusmill.gates.suites import describe_limit
 from corpusmill.gates.survey import VIEWS, Figures, Survey, View
 from corpusmill.gates.uncovered import Lead, frequent_patterns, repeated_lines
-from corpusmill.gates.verdict import example_lines, number
 from corpusmill.pipeline.engine import Progress, run_stage
 from corpusmill.pipeline.temporary import temporary_run
 from corpusmill.pipeline.workers import Workers
-from corpusmill.text.display import aligned, shortened
+from corpusmill.text.display import aligned, number, shortened
 from corpusmill.text.pii import mask
 
 _BYTES_FOR_LEADS = 12_000_000

@@ -27,6 +27,14 @@ def excerpt(text: str, limit: int) -> str:
     return shortened(" ".join(text[: 10 * limit].split()), limit)
 
 
+def number(value: float | None, is_share: bool = False) -> str:
+    if value is None:
+        return "missing"
+    if is_share:  # Small shares get two significant digits, so that a few hits never read as none.
+        return f"{value * 100:.2g}%" if 0 < value < 0.01 else f"{value:.1%}"
+    return f"{value:,.0f}" if value == int(value) or abs(value) >= 1000 else f"{value:.4g}"
+
+
 def suggestion(name: str, known: Collection[str], kind: str = "names") -> str:
     """A sentence for someone who typed a name that is not known."""
     nearest = difflib.get_close_matches(name.lower(), known, n=1)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from corpusmill.gates.drift.stage import DriftSettings, Profile
-from corpusmill.gates.verdict import Check, number
+from corpusmill.gates.verdict import Check
+from corpusmill.text.display import number
 
 Share = tuple[int, int]
 """So many, of so many."""

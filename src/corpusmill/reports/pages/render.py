@@ -8,14 +8,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from corpusmill.errors import InputError
-from corpusmill.gates.verdict import number
 from corpusmill.pipeline.run import Run
 from corpusmill.reports.charts import svg
 from corpusmill.reports.explain import find_and_explain
 from corpusmill.reports.pages.report import Report
 from corpusmill.reports.releases import HEADER, listing
 from corpusmill.reports.shards import Shards
-from corpusmill.text.display import shortened, visible
+from corpusmill.text.display import number, shortened, visible
 
 CONTENT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; base-uri 'none'"
 """A second line of defence: in Airflow, a script in a document could read the login cookie."""
