@@ -1,9 +1,9 @@
 """The work of the `language` stage."""
 
 import difflib
-from collections import Counter
 from pathlib import Path
 
+from corpusmill.contract.reporting import all_passed_on
 from corpusmill.contract.stage import Job
 from corpusmill.contract.tables import in_languages, read_text, write_table
 from corpusmill.errors import InputError
@@ -25,11 +25,11 @@ def check_kept(job: Job[Expected], out: Path) -> None:
             )
 
 
-def score(job: Job[Labelling], out: Path) -> Counter[str]:
+def score(job: Job[Labelling], out: Path) -> dict[str, int]:
     texts = read_text(job)
     write_table(out / "scores.parquet", _identifier(job).identify(texts))
     scored = int(in_languages(job, texts, None).sum())
-    return Counter(documents_in=scored, documents_out=scored)
+    return all_passed_on(scored)
 
 
 def _identifier(job: Job[Expected] | Job[Labelling]) -> Identifier:
