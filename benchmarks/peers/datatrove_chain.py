@@ -6,13 +6,14 @@ Usage: datatrove_chain.py FOLDER en|zh LANGUAGE_MODEL TOKENIZER
 
 import json
 import os
-import resource
+import re
 import statistics
 import sys
 import tempfile
 import time
+from pathlib import Path
 
-os.environ.update(RAYON_NUM_THREADS="1", LOGURU_LEVEL="WARNING")
+os.environ.update(RAYON_NUM_THREADS="1", LOGURU_LEVEL="ERROR", TQDM_DISABLE="1")
 
 from datatrove.pipeline import dedup, filters
 from datatrove.pipeline.dedup import exact_dedup, minhash
@@ -58,5 +59,5 @@ results = []
 for limit in [20] + [-1] * int(os.environ["REPEATS"]):
     with tempfile.TemporaryDirectory() as work:
         results.append(chain(work, limit))
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1e3  # ru_maxrss is inherited
 print(json.dumps({"seconds": statistics.median(s for s, _ in results[1:]), "kept": results[-1][1], "peak_mb": peak}))
