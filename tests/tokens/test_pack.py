@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from corpusmill.errors import InputError
 from corpusmill.store.blob import Blob, digest_of
 from corpusmill.tokens import formats, sequences, shuffle, stream
+from tests.support import real_records
 from tests.tokens.support import Packed, byte_tokenizer, stories
 
 FORMATS = ["megatron", "nanogpt", "llmc", "sequences"]
@@ -44,6 +45,18 @@ def test_every_format_reads_back_to_the_release(project, monkeypatch, first_id, 
     assert meta["vocab_size"] == packed.tokenizer.get_vocab_size()
     if not first_id:
         assert "".join(meta["itos"][token] for token in packed.nanogpt("val")[0][:-1]) == packed.texts("val")[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tokenizer", ["char", "openai-community/gpt2", "wide.json"])
+def test_every_format_reads_back_to_real_text(project, tokenizer):
+    steps = {"web_pages": 150, "zhwiki": 100, "web_hplt": 200}
+    project.write("data/a.jsonl", [r["text"] for name, step in steps.items() for r in real_records(name)[::step]])
+    byte_tokenizer(project.folder / "wide.json", 65_400)
+    outcome = project.run(tokenize={"tokenizer": tokenizer, "formats": FORMATS, "packing": "best_fit"})
+    packed = Packed(outcome)
+    for layout in FORMATS:
+        assert sorted(packed.texts("train", layout) + packed.texts("val", layout)) == sorted(outcome.texts), layout
 
 
 def test_golden_output(project):

@@ -151,8 +151,8 @@ def test_trace_names_the_document_and_its_release(trained, capsys):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("english", "chinese"), [(60, 40), (0, 100)])
-def test_the_defaults_pass_their_gates_on_60_kb_of_real_text(project, english, chinese):
+@pytest.mark.parametrize(("english", "chinese"), [(60, 40), (0, 250)])
+def test_the_defaults_pass_their_gates_on_a_little_real_text(project, english, chinese):
     texts = [record["text"][:600] for record in real_records("enwiki")[:english]]
-    project.write("data/a.jsonl", texts + [r["text"][:200] for r in real_records("zhwiki_passages")[::20][:chinese]])
+    project.write("data/a.jsonl", texts + [r["text"][:200] for r in real_records("zhwiki_passages")[::8][:chinese]])
     assert project.run(gated=True, clean={}, tokenize={}, train={}).stage("gate_model").verdict.passed
