@@ -13,6 +13,7 @@ def short_chain(language):
         "heuristics": {},
         "exact_dedup": {},
         "near_dedup": {},
+        "gates": {"limits": {"html": 0.5}},  # Generated text spreads the sentences of pages about HTML far and wide.
         "tokenize": {"tokenizer": "openai-community/gpt2"},
     }
 
