@@ -98,6 +98,39 @@ def test_a_long_item_that_is_listed_many_times_is_still_found(project):
     assert reasons(search(project, [buried(KITES), prose(1)], [KITES] * 20)) == [COPY, None]
 
 
+def test_a_question_that_is_listed_once_with_each_answer_is_still_found(project):
+    def found(count):
+        items = [{"question": KITES, "answer": f"She makes {i} dollars."} for i in range(count)]
+        return reasons(search(project, [buried(KITES), prose(1)], items, fields=["question", "answer"]))
+
+    assert found(8) == [COPY, None]
+    assert found(50) == [None, None]  # an instruction
+
+
+@pytest.mark.parametrize(
+    ("question", "other_question"),
+    [
+        ("Which of the following statements is correct?",) * 2,
+        ("下列说法中错误的是", "关于浮力，下列说法中错误的是"),
+        tuple(f"Which of the following is not a characteristic of {topic}?" for topic in ("owls", "glaciers")),
+    ],
+)
+def test_another_quiz_with_the_same_stock_wording_is_no_copy(project, question, other_question):
+    item = {"question": question, "choices": ["Owls molt", "Eels purr", "Newts hum", "Moths bark"]}
+    copy = f"{question}\nA. Owls molt\nB. Eels purr\nC. Newts hum\nD. Moths bark"
+    documents = [buried(copy), buried(f"{other_question}\nA. Ice sinks\nB. Ice floats")]
+    assert reasons(search(project, documents, [item], fields=["question", "choices"])) == [COPY, None]
+
+
+def test_options_that_many_items_share_do_not_count_with_their_letters_either(project):
+    choices = ["I only", "II only", "I and II only", "II and III only", "I, II and III"]
+    lettered = "\n".join(map("{}. {}".format, "ABCDE", choices))
+    items = [{"question": f"Which owls molt in month {i}?", "choices": choices} for i in range(5)]
+    documents = [buried(f"{question}\n{lettered}") for question in (items[0]["question"], "Which tides are neap?")]
+    outcome = search(project, documents, items, fields=["question", "choices"])
+    assert reasons(outcome) == [COPY, None]
+
+
 def test_a_famous_quotation_is_not_flagged(project):
     quoted, bare = f'Which novel opens with "{DICKENS}"?', f"Name the novel: {DICKENS}."
     source = buried(f"{DICKENS}, it was the season of Light.")

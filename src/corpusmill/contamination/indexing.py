@@ -20,10 +20,19 @@ from corpusmill.contract.tables import Mask, as_mask, read_column, write_table
 from corpusmill.text.buffers import Offsets, utf8
 from corpusmill.text.indices import offsets_of, ranges, run_starts
 from corpusmill.text.spans import Spans, cut
-from corpusmill.text.units import located_units, units
+from corpusmill.text.units import Hashed, located_units, units
 
 _FEWEST_CHARACTERS = 6
 _SHORT = 0.75  # of n. Questions of up to six words turn up in Wikipedia as parts of sentences.
+_MOST_ANSWERS = 20  # A question with more items under it is an instruction.
+# Every quiz has these, and a small benchmark has too few items to show it.
+_QUIZ_WORDS = (
+    "which what one of the these those following below above statement statements option options answer answers "
+    "choice choices is are was a an not all except true false correct incorrect right wrong accurate valid best most "
+    "least likely choose select identify pick about regarding describes example characteristic "
+    "下列 以下 下面 上述 各 说法 叙述 表述 描述 陈述 论述 选项 观点 判断 句子 其中 正确 错误 准确 恰当 "
+    "不 对 最 的 是 为 有 哪 一 个 些 种 条 請 请 選擇 选择 出 說法 敘述 選項 正確 錯誤 個 種 何者 為"
+)
 # A docstring's triple quotes open no quotation, and a quotation of several paragraphs opens again in each.
 _QUOTATION = re.compile(r'(?<![\w"])"(?=[^\s"])(?:[^"]|(?<=\n)")*(?<=[^\s"])"(?![\w"])|“[^“”]*”|「[^「」]*」', re.ASCII)
 
@@ -39,16 +48,20 @@ def build_index(job: Job[Indexing], out: Path) -> None:
     sizes = gram_lengths[owners]
     grams, numbers = distinct_grams(hashed.hashes, places, sizes, key_lengths(sizes, n[owners]))
 
-    shared = _items_with(grams, texts, lengths[: len(texts)] < 2 * n[: len(texts)]) >= settings.stock_items
+    problems = _problems(questions, texts, settings)[items]
+    shared = (_problems_with(grams, hashed, problems) >= settings.stock_items)[numbers]
+    telling = np.append(0, np.cumsum(~np.isin(hashed.hashes, units(pa.array([_QUIZ_WORDS])).hashes)))
+    stock = shared | (telling[places + sizes] == telling[places])
+    is_bare_stem = np.diff(telling[hashed.offsets]) == 0
     known = _occurrences(grams, job.paths("background")) >= settings.stock_occurrences
     spans = Spans(owners, starts[places].astype(np.int64), ends[places + sizes - 1].astype(np.int64))
     quoted = _within_quotations(forms, spans)
     # Where the words around the quotation are stock, or there are none, the quotation is the item.
     quoted &= (_forms_with_same_frame(forms) < settings.stock_items)[owners]
-    quoted &= np.bincount(owners[~quoted & ~shared[numbers]], minlength=len(forms))[owners] > 0
-    borrowed = quoted | known[numbers]
+    quoted &= np.bincount(owners[~quoted & ~stock], minlength=len(forms))[owners] > 0
+    borrowed = quoted | known[numbers] | is_bare_stem[owners]
 
-    counted = np.flatnonzero(~borrowed & ~shared[numbers])
+    counted = np.flatnonzero(~borrowed & ~stock)
     counted = counted[np.argsort(numbers[counted], kind="stable")]
     counted = counted[run_starts(numbers[counted], owners[counted])]
     form_sizes = np.bincount(owners[counted], minlength=len(forms))
@@ -58,7 +71,7 @@ def build_index(job: Job[Indexing], out: Path) -> None:
     save_arrays(out, "index", Forms(items, hashed.offsets, form_sizes, lengths <= _SHORT * n, postings, *posted))
 
     # A template or a quotation would decide an item's embedding. A phrase such as "which of these" would not.
-    in_template = _in_long_runs(shared[numbers], owners, sizes // 2)
+    in_template = _in_long_runs(shared, owners, sizes // 2)
     own_words = cut(questions, spans.take((borrowed | in_template) & (owners < len(questions))))
     write_table(out / "own_words.parquet", {"text": own_words})
     generic = len(texts) - len(np.unique(items[form_sizes > 0]))
@@ -75,8 +88,7 @@ def _gram_sizes(texts: pa.Array, settings: Indexing) -> tuple[Offsets, Offsets]:
 
 def _forms(questions: pa.Array, texts: pa.Array, settings: Indexing) -> tuple[Offsets, pa.Array]:
     longer = np.flatnonzero(as_mask(pc.not_equal(questions, texts)))
-    is_short = np.diff(units(questions).offsets) < 2 * _gram_sizes(questions, settings)[0]
-    short = longer[is_short[longer]]
+    short = longer[_is_short(questions, settings)[longer]]
     lettered = map(_lettered, questions.take(short).to_pylist(), texts.take(short).to_pylist())
     forms = pa.concat_arrays([questions, texts.take(longer), pa.array(lettered, questions.type)])
     return np.concatenate([np.arange(len(questions)), longer, short]), forms
@@ -88,15 +100,30 @@ def _lettered(question: str, text: str) -> str:
     return "\n".join([question, *map("{}. {}".format, string.ascii_uppercase, options)])
 
 
-def _items_with(grams: Grams, texts: pa.Array, is_short: Mask) -> Offsets:
-    """A long item that is listed many times counts once, or it could never be found."""
-    numbers = pc.dictionary_encode(texts).indices.to_numpy()
-    distinct = np.zeros(len(texts), np.bool_)
-    distinct[np.unique(numbers, return_index=True)[1]] = True
-    hashed = units(texts.filter(distinct | is_short))
-    places, found = find_grams(grams, hashed)
-    pairs = np.sort(found * len(texts) + np.searchsorted(hashed.offsets, places, "right") - 1)
-    return np.bincount(pairs[run_starts(pairs)] // len(texts), minlength=len(grams.keys))
+def _is_short(texts: pa.Array, settings: Indexing) -> Mask:
+    return np.asarray(np.diff(units(texts).offsets) < 2 * _gram_sizes(texts, settings)[0])
+
+
+def _problems(questions: pa.Array, texts: pa.Array, settings: Indexing) -> Offsets:
+    """For each item, the first that sets the same problem.
+
+    A long item that is listed many times, or once with each of several answers, would else be stock and never found.
+    """
+
+    def first_equal(column: pa.Array) -> Offsets:
+        numbers = pc.dictionary_encode(column).indices.to_numpy()
+        firsts = np.unique(numbers, return_index=True)[1][numbers]
+        return np.where(_is_short(column, settings), np.arange(len(column)), firsts)
+
+    by_question, by_text = first_equal(questions), first_equal(texts)
+    answers = np.bincount(by_question[np.unique(by_text)], minlength=len(texts))[by_question]
+    return np.where((answers > 1) & (answers <= _MOST_ANSWERS), by_question, by_text)
+
+
+def _problems_with(grams: Grams, forms: Hashed, problems: Offsets) -> Offsets:
+    places, found = find_grams(grams, forms)
+    pairs = np.sort(found * len(problems) + problems[np.searchsorted(forms.offsets, places, "right") - 1])
+    return np.bincount(pairs[run_starts(pairs)] // len(problems), minlength=len(grams.keys))
 
 
 def _occurrences(grams: Grams, shards: Iterable[Path]) -> Offsets:

@@ -218,7 +218,7 @@ def _index_steps(settings: ContaminationSettings, graph: Graph) -> list[Step]:
         steps += read.steps
         inputs["background"] = read.text
     sizes = Indexing(settings.ngram_words, settings.ngram_characters, settings.stock_items, settings.stock_occurrences)
-    return [*steps, Step("fit_contamination", f"{_WORK}.indexing:build_index", 2, sizes, shared=inputs)]
+    return [*steps, Step("fit_contamination", f"{_WORK}.indexing:build_index", 3, sizes, shared=inputs)]
 
 
 def _semantic_scorers(
