@@ -35,12 +35,23 @@ def test_audit_takes_a_release_by_folder_or_by_name(project):
         assert [item["decision"] for item in found["items"]] == ["clean", "confirmed_by_ngram"]
 
 
+def test_audit_takes_the_options_wherever_a_benchmark_keeps_them(project):
+    options = ["鲸是鱼类", "蝙蝠是鸟类", "海豚是哺乳动物", "企鹅会飞"]
+    data = project.write("data/a.jsonl", ["正确的是\n" + "\n".join(map("{}. {}".format, "ABCD", options))])
+    nested = project.write("nested.jsonl", [{"question": "正确的是", "choices": {"text": options}}])
+    columns = project.folder / "columns.csv"
+    columns.write_text(f",Question,A,B,C,D,Answer\n0,正确的是,{','.join(options)},C\n", encoding="utf-8")
+    found = json.loads(invoke("audit", data, "--benchmark", nested, "--benchmark", columns, "--json").stdout)
+    assert [item["decision"] for item in found["items"]] == ["confirmed_by_ngram"] * 2
+
+
 def test_audit_refuses_what_would_look_like_a_clean_result(project):
     data, benchmark = project.write("data/a.jsonl", [{"words": KITES}]), project.write("quiz.jsonl", [KITES])
     for arguments, message in [
         (["--benchmark", benchmark], "--text-field"),
         (["--benchmark", data], "--field"),
         (["--benchmark", project.folder / "absent.jsonl"], "--benchmark: no file"),
+        (["--benchmark", benchmark, "--sample", "0.5"], "leave out --sample"),
         (["--semantic"], "go with --benchmark"),
     ]:
         error = invoke("audit", data if message == "--text-field" else benchmark, *arguments).exception

@@ -44,6 +44,8 @@ def audit(
 
     if pattern if benchmark else (field or semantic or model or out):
         raise InputError("--field, --semantic, --model and --out go with --benchmark, and --pattern does not.")
+    if benchmark and sample < 1:
+        raise InputError("With --benchmark, leave out --sample: an item outside the sample would be listed as clean.")
     patterns = []
     for path in (documents_of(path, recipe) for path in paths):
         readable, left_out = ([path], "") if format else without_strays(path)
@@ -56,7 +58,7 @@ def audit(
     ]
     own: dict[str, Any] = load_recipe(recipe).model_dump(mode="json", include={"clean", "gates"}) if recipe else {}
     if benchmark:
-        sections = {"sources": sources, "clean": own.get("clean") or {}, "sample": sample}
+        sections = {"sources": sources, "clean": own.get("clean") or {}}
         sections["contamination"] = section(_named(benchmark), field or (), semantic, model)
         with Workers(workers if workers > 1 else 0) as pool, terminal() as progress:
             leaks = audit_benchmarks(sections, pool, progress)

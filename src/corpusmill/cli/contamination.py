@@ -1,6 +1,7 @@
 """The sources and the `contamination` section that `corpusmill audit --benchmark` stands for."""
 
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ from corpusmill.sources.preview import find_text_field
 from corpusmill.store.versions import is_release_folder
 
 _QUESTION_FIELDS = ("question", "Question", "prompt", "problem", "query", "input", "instruction", "text")
-_OPTION_FIELDS = ("choices", "options")
+_OPTION_FIELDS = ("choices", "choices.text", "options")
+_OPTION_COLUMNS = ("A", "B", "C", "D")
 
 
 def documents_of(path: str, recipe: Path | None) -> str:
@@ -43,5 +45,6 @@ def _usual_fields(path: str) -> list[str]:
             return False
 
     if (question := next(filter(present, _QUESTION_FIELDS), None)) is None:
-        raise InputError(problems[0].replace("--source", "--benchmark").replace("`text_field`", "--field"))
-    return [question, *filter(present, _OPTION_FIELDS)]
+        message = problems[0].replace("--source", "--benchmark").replace("sources.data", "--benchmark")
+        raise InputError(message.replace("`text_field`", "--field"))
+    return [question, *filter(present, _OPTION_FIELDS), *takewhile(present, _OPTION_COLUMNS)]
