@@ -54,6 +54,18 @@ def test_a_rewording_is_dropped_and_text_on_the_same_topic_is_not(project):
     assert stricter.computed.isdisjoint({"fit_contamination", "contamination"})
 
 
+def test_a_question_reworded_as_a_task_is_found(project):
+    item = (
+        "A lighthouse keeper climbs 212 steps twice a day and rests on every 53rd step. "
+        "How many rests does she take in a fortnight?"
+    )
+    task = (
+        "Twice daily, the keeper of a lighthouse goes up 212 steps, pausing at each 53rd. "
+        "Work out her number of rests over a fortnight."
+    )
+    assert reasons(search(project, [buried(task), prose(1)], [item], semantic=True)) == [REWORDED, None]
+
+
 def test_the_grey_zone_is_settled_by_embedding(project):
     edited = KITES.replace("sells", "offers").replace("profit", "money")
     borrowed = "If the silk for one kite costs her 4 dollars, how much longer can the emperor ignore the famine?"

@@ -22,7 +22,7 @@ Floats = NDArray[np.float64]
 _COST_OF_LENGTH = 0.15  # A sentence joins a passage if more than this share of its weight is the probe's.
 _LEAST_OVERLAP = 0.25
 _LEAST_SHARED = 19  # more than a two-word topic weighs
-_ASKS = r"[?？]|[:：]\s*(?:$|\n)"
+_ASKS = r"[?？]|[:：]\s*(?:$|\n)|(?:^|[.,\n]\s*)(?i:calculate|compute|determine|work out|solve|find the)\b"
 _SHORT_PROBE, _LONG_PROBE = 30, 50
 # Tuned on half of the published rephrasings, against chance passages of real text.
 _LIKENESS_POWER = 1.5

@@ -245,7 +245,7 @@ def _semantic_scorers(
     }
     searching = Searching(corpus.languages, grey_zone_from, tuple(sorted(models.keys() - {EXHAUSTIVE})))
     shard = {**copies.per_shard, "copies": copies.output("spans")}
-    reworded = Step("contamination.semantic", f"{_WORK}.rewordings:find_rewordings", 1, searching, shard, shared)
+    reworded = Step("contamination.semantic", f"{_WORK}.rewordings:find_rewordings", 2, searching, shard, shared)
     scorers = {cosine_column(language): reworded for language in searching.models}
     if semantic.exhaustive:
         shared = {**shared, "vectors": fit("vectors", "exhaustive:embed_probes", shared)}
