@@ -1,9 +1,10 @@
 """What the `contamination` stage finds of items planted in real documents, and what it flags by mistake.
 
-Name the parts to run, or none for all: copies, rewordings, mistakes, chinese, translations. Settings were chosen on
-the tuning half of the items.
+Name the parts to run, or none for all: copies, quizzes, rewordings, mistakes, chinese, translations. Settings were
+chosen on the tuning half of the items.
 """
 
+import re
 import sys
 import tempfile
 import textwrap
@@ -19,6 +20,7 @@ from corpusmill.contract.stage import Output
 from corpusmill.contract.tables import read_table
 
 HALVES = ("tuning", "measuring")
+REWORDED = ("", "gsm8k", "mmlu", "humaneval")
 REAL = ["web_main_content", "web_corpus_samples", "enwiki", "web_pages", "web_cc_wet", "web_hplt"]
 REAL += ["zhwiki", "zhwiki_passages", "langid_handbook"]
 REAL += ["zhwiki_dirty_blocks", "wikitext2", "tinyshakespeare", "neardup_citations"]  # These had no part in tuning.
@@ -67,6 +69,10 @@ def share(outcomes):
     return f"{np.mean(outcomes):.2%} ({sum(outcomes):,} of {len(outcomes):,})" if len(outcomes) else ""
 
 
+def by_prefix(outcomes, prefixes):
+    return [share([outcome for name, outcome in outcomes if name.startswith(prefix)]) for prefix in prefixes]
+
+
 def rephrasings(*kinds):
     return [record for record in read_set("benchmarks_rephrased") if record["kind"] in kinds]
 
@@ -105,6 +111,15 @@ def copies():
     print_table("Copies found, measuring half", ["", *kinds, "generic items", "generic questions"], rows)
 
 
+def quizzes():
+    """Other questions of the same kind, which web pages and encyclopaedias hardly have."""
+    indexed = {name: [item for item in items_of(name) if half_of(item["id"]) == "tuning"] for name in FIELDS}
+    others = [item for name in FIELDS for item in items_of(name) if half_of(item["id"]) == "measuring"]
+    search, names = Search([item["text"] for item in others], indexed), ("gsm8k", "humaneval", "mmlu", "cmmlu")
+    flagged = [(item["id"], bool(search.found(i))) for i, item in enumerate(others)]
+    print_table("Items flagged by n-grams with only the other half indexed", names, [by_prefix(flagged, names)])
+
+
 def rewordings():
     records = rephrasings("rephrase_en", "rephrase_python", "translate_c", "translate_js")
     search = Search(plant((record["text"] for record in records), "web_main_content"), BENCHMARKS, SEMANTIC)
@@ -119,6 +134,21 @@ def rewordings():
         rows.append(row)
     print_table("Rewordings found", ["half", "cosine", *(" ".join(one) for one in sets)], rows)
 
+    # Unlike `mistakes`, this leaves all of an item's near twins in the index.
+    confused = [
+        (record["id"], bool(search.found(i) - {record["original_id"]}))
+        for i, record in enumerate(records)
+        if record["kind"].startswith("rephrase") and half_of(record["original_id"]) == "measuring"
+    ]
+    print_table("Rephrasings flagged for another item", ["all", *REWORDED[1:]], [by_prefix(confused, REWORDED)])
+
+    # The search favours passages that ask, and the published form has both a question mark and an `Answer:` line.
+    chosen = [record for record in rephrasings("rephrase_en") if in_half("measuring", "gsm8k")(record["original_id"])]
+    bare = [re.sub(r"(?s)^Question: |\nAnswer:.*", "", record["text"]).replace("?", ".") for record in chosen]
+    search = Search(plant(bare, "web_main_content"), BENCHMARKS, SEMANTIC)
+    found = search.recall([record["original_id"] for record in chosen], in_half("measuring"))
+    print_table("GSM8K rewordings without labels or question marks", ["found"], [[found]])
+
 
 def mistakes():
     rows = []
@@ -128,9 +158,10 @@ def mistakes():
         others = {name: [item for item in items_of(name) if item["id"] not in absent] for name in FIELDS}
         search = Search(plant((record["text"] for record in records), "web_main_content"), others, SEMANTIC)
         flagged = [(record["id"], bool(search.found(i))) for i, record in enumerate(records)]
-        prefixes = ("", "gsm8k", "mmlu", "humaneval")
-        rows.append([half, *(share([hit for name, hit in flagged if name.startswith(one)]) for one in prefixes)])
-    print_table("Rephrasings flagged although their original is not indexed", ["half", "all", *prefixes[1:]], rows)
+        rows.append([half, *by_prefix(flagged, REWORDED)])
+    print_table(
+        "Rephrasings flagged although no original of their half is indexed", ["half", "all", *REWORDED[1:]], rows
+    )
 
     corpora = [(name, record) for name in REAL for record in read_set(name) if record["text"].strip()]
     search = Search([record["text"] for _, record in corpora], BENCHMARKS, SEMANTIC)
@@ -178,6 +209,6 @@ def translations():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (copies, rewordings, mistakes, chinese, translations)}
+    parts = {part.__name__: part for part in (copies, quizzes, rewordings, mistakes, chinese, translations)}
     for part in sys.argv[1:] or parts:
         parts[part]()
