@@ -68,7 +68,7 @@ def main(sizes):
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary)
             write_corpus(folder / "data", SETS["en"], size, files=max(round(size / 50), 1))
-            scorers = {name: every_stage(folder)[name] for name in ("perplexity", "quality")}
+            scorers = {name: every_stage(folder)[name] for name in ("clean", "perplexity", "quality")}
             scorers["quality"] = {"fit": scorers["quality"]["fit"], "min_score": 0.01}
             write_recipe(folder, **short_chain("en") | scorers | {"tokenize": False})
             costs = through_the_command_line(folder, size)

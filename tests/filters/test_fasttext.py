@@ -51,6 +51,39 @@ def test_any_text_scores_between_0_and_1_alone_as_in_a_batch(model, texts):
     assert together.tolist() == [model.probability(pa.array([text], pa.string()), "wet")[0] for text in texts]
 
 
+PIECES = [
+    "sun",
+    "rain",
+    "café",
+    "猫",
+    "and",
+    "__label__wet",
+    "__label_",
+    "</s>",
+    "</",
+    " ",
+    " ",
+    " ",
+    "\t",
+    "\0",
+    "\n",
+    "\x1f",
+]
+
+
+@pytest.fixture(scope="module", params=[1, 2, 4])
+def of_whole_words(request):
+    texts = pa.array(["sun and café", "rain and 猫", "</ __label_ \x1f"] * 20)
+    return fasttext.train(texts, ["dry", "wet", "odd"] * 20, dim=5, epoch=30, lr=1, wordNgrams=request.param, bucket=37)
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12).map("".join), max_size=5))
+def test_the_kernel_gives_the_librarys_probabilities(of_whole_words, texts):
+    texts = pa.array(texts, pa.string())
+    expected = [values[labels.index("__label__wet")] for labels, values in of_whole_words.predict(texts, -1)]
+    assert of_whole_words.probability(texts, "wet") == pytest.approx(np.minimum(expected, 1), abs=2e-6)
+
+
 def test_order_is_kept_across_batches(model):
     wet = np.arange(5000) % 7 == 0
     assert np.array_equal(model.probability(pa.array(np.where(wet, "rain", "sun")), "wet") > 0.5, wet)

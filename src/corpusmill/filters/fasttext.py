@@ -2,17 +2,18 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 import fasttext
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from corpusmill.errors import InputError
 from corpusmill.filters.fasttext_layout import model_size
+from corpusmill.filters.fasttext_words import Words, reads_whole_words
 from corpusmill.store.blob import Blob
 
 Probabilities = NDArray[np.float32]
@@ -40,11 +41,17 @@ class Model:
 
     def probability(self, texts: pa.Array, label: str) -> Probabilities:
         """Each text's probability of one label."""
+        if self._words:
+            return _probabilities(self._words.probabilities(texts)[:, self.labels.index(label)])
         wanted = self.native.labels[self.labels.index(label)]
         # A hierarchical softmax leaves out the labels that are very unlikely.
         return _probabilities(
             [values[labels.index(wanted)] if wanted in labels else 0 for labels, values in self.predict(texts, -1)]
         )
+
+    @cached_property
+    def _words(self) -> Words | None:
+        return Words(self.native) if reads_whole_words(self.native) else None
 
     def narrow(self) -> None:
         """Multiply the two layers, which have nothing between them, to leave one number for each word and label.
@@ -110,6 +117,6 @@ def _lines(texts: pa.Array) -> list[bytes]:
     return [text.replace(b"\n", b" ").replace(b"</s>", b" ") + b"\n" for text in raw]
 
 
-def _probabilities(values: list[Any]) -> Probabilities:
+def _probabilities(values: ArrayLike) -> Probabilities:
     """fastText adds 1e-5 before it takes logarithms, so it can return 1.00001."""
     return np.clip(np.nan_to_num(np.array(values, np.float32)), 0, 1)
