@@ -49,7 +49,7 @@ servers:
 
 # The services of docker/compose.yaml as processes on loopback, and whole runs on S3.
 test-cluster: .venv/cluster servers
-	$(BIN)/pytest -m cluster --numprocesses 2 --dist loadfile
+	$(BIN)/pytest -m cluster --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test-slow: install
 	$(BIN)/pytest -m slow

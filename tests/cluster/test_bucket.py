@@ -31,7 +31,7 @@ def test_a_bucket_gives_the_release_of_a_folder_and_every_command_reads_it(proje
     sections = demo_sections(project) | {"tokenize": {}, "gates": {"enforce": False}}
     del sections["sources"][1:]  # The articles alone give every stage something to do.
     local = project.run(gated=True, **sections).run.versions
-    recipe = project.recipe(**sections, store=bucket, train={"preset": "tiny", "tokens": 5_000})
+    recipe = project.recipe(**sections | {"store": bucket, "train": {"preset": "tiny", "tokens": 5_000}})
     result = json.loads(cli("run", recipe, "--json", "--workers", 1))
     remote = Run.start(recipe).versions
     for kind in ("candidate", "tokens"):

@@ -104,6 +104,7 @@ def all_logs(airflow, run):
 
 def assert_same_as_on_one_machine(project, name, sections, environment):
     local = project.run(name=name, **sections).run.versions.latest()
+    project.recipe_file.unlink()  # The workers would take it for the DAG's recipe.
     with signed_in(environment):
         assert open_versions(project.folder / f"{name}.yaml").latest().files == local.files
 
