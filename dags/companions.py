@@ -55,5 +55,10 @@ def _ablate_dag(file: Path, recipe: Recipe) -> DAG:
 
 
 def _dag(recipe: Recipe, purpose: str, doc: str, params: dict[str, Param], **more: Any) -> DAG:
-    common = {"tags": {"corpusmill"}, "max_active_runs": 1, "default_args": task_defaults(recipe)}
+    common = {
+        "tags": {"corpusmill"},
+        "max_active_runs": 1,
+        "auto_register": False,
+        "default_args": task_defaults(recipe),
+    }
     return DAG(f"{recipe.name}_{purpose}", description=doc, doc_md=doc, **{"params": params, **common, **more})

@@ -27,7 +27,8 @@ def recipe_dags(places: Iterable[Path]) -> Iterator[DAG]:
     for file in find_recipes(places):
         try:
             recipe = load_recipe(file)
-            dags = [recipe_dag(file), *companion_dags(file, recipe)]
+            # Or Airflow would also collect a DAG that is refused here, and might prefer it to the one of that name.
+            dags = [recipe_dag(file, auto_register=False), *companion_dags(file, recipe)]
             if clash := next((dag.dag_id for dag in dags if dag.dag_id in taken), None):
                 raise InputError(f"{file.name}: {taken[clash].name} already makes a DAG named {clash}. Change `name`.")
         except Exception as error:  # An exception that left this file would take every DAG in it along.
