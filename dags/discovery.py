@@ -12,7 +12,7 @@ from airflow.sdk.exceptions import AirflowFailException
 from corpusmill.dags.companions import companion_dags
 from corpusmill.dags.factory import recipe_dag
 from corpusmill.errors import InputError
-from corpusmill.recipe import RECIPES_VARIABLE, find_recipes, load_recipe
+from corpusmill.recipe_files import RECIPES_VARIABLE, find_recipes, load_recipe
 from corpusmill.text.display import shortened, visible
 
 

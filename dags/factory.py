@@ -32,7 +32,8 @@ from corpusmill.operators import (
 from corpusmill.operators.shares import plan_id, share_id
 from corpusmill.pipeline.graph import build_pipeline
 from corpusmill.pipeline.shares import shared_steps
-from corpusmill.recipe import Notifier, Recipe, Schedule, load_recipe
+from corpusmill.recipe import Notifier, Recipe, Schedule
+from corpusmill.recipe_files import load_recipe
 
 _GROUPS = {
     "score": (

@@ -9,7 +9,7 @@ from airflow.sdk.exceptions import AirflowSkipException
 from corpusmill.operators.base import CorpusmillOperator
 from corpusmill.operators.stage import started_run
 from corpusmill.pipeline.promotion import promote
-from corpusmill.recipe import open_versions
+from corpusmill.recipe_files import open_versions
 from corpusmill.store.versions import Versions
 
 

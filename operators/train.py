@@ -11,7 +11,7 @@ from corpusmill.operators.base import CorpusmillOperator
 from corpusmill.operators.stage import start_run
 from corpusmill.pipeline.results import RunOptions
 from corpusmill.pipeline.workers import Workers
-from corpusmill.recipe import load_recipe
+from corpusmill.recipe_files import load_recipe
 
 
 class TrainOperator(CorpusmillOperator):

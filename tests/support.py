@@ -15,7 +15,7 @@ from corpusmill.pipeline.engine import run_stage
 from corpusmill.pipeline.results import RunOptions
 from corpusmill.pipeline.run import Run
 from corpusmill.pipeline.workers import Workers
-from corpusmill.recipe import read_settings
+from corpusmill.recipe_files import read_settings
 from corpusmill.sample import write_sample
 
 

@@ -11,7 +11,8 @@ from ruamel.yaml import YAML
 
 from corpusmill.contract.rules import Selection
 from corpusmill.contract.settings import FileSet
-from corpusmill.recipe import Recipe, validate
+from corpusmill.recipe import Recipe
+from corpusmill.recipe_files import validate
 from corpusmill.store.versions import Manifest
 
 DOCS = Path(__file__).parents[1] / "docs"

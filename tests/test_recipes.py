@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.data import language_model
-from corpusmill.recipe import read_settings
+from corpusmill.recipe_files import read_settings
 from tests.support import real_path, real_records
 
 RECIPES = Path(__file__).parents[1] / "recipes"

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import httpx
 import psutil
 
-from corpusmill.recipe import open_versions
+from corpusmill.recipe_files import open_versions
 from tests.servers import free_ports, wait_until
 
 PATIENCE = 900

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from corpusmill.cli.airflow import LocalAirflow
-from corpusmill.recipe import open_versions
+from corpusmill.recipe_files import open_versions
 from tests.support import Project, corpusmill, demo_sections, prose
 
 ROOT = Path(__file__).parents[2]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from corpusmill.recipe import load_recipe
+from corpusmill.recipe_files import load_recipe
 from tests.support import corpusmill, demo_sections, prose
 
 HOSTILE = "<script>alert(1)</script> \x1b[2J {{ 7 * 7 }} [red]"

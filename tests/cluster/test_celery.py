@@ -6,7 +6,7 @@ from functools import partial
 import httpx
 import pytest
 
-from corpusmill.recipe import open_versions
+from corpusmill.recipe_files import open_versions
 from corpusmill.store.clients import signed_in
 from tests.airflow.server import Server, run_path
 from tests.cluster.compose import PATIENCE, Cluster

@@ -2,7 +2,7 @@ import pytest
 
 from corpusmill.errors import InputError
 from corpusmill.pipeline.graph import build_pipeline
-from corpusmill.recipe import load_recipe, parse_override, read_settings, validate
+from corpusmill.recipe_files import load_recipe, parse_override, read_settings, validate
 
 START = "name: web\nsources: [{name: crawl, path: data}]\n"
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from corpusmill.pipeline.thresholds import thresholds
-from corpusmill.recipe import read_settings, validate
+from corpusmill.recipe_files import read_settings, validate
 
 SECTIONS = {
     "language": {"keep": ["en", "zh"], "min_score": {"en": 0.7, "zh": 0.5}},

@@ -21,7 +21,7 @@ from corpusmill.errors import InputError, PassingFault
 from corpusmill.pipeline.engine import run_stage
 from corpusmill.pipeline.run import Run
 from corpusmill.pipeline.workers import Workers
-from corpusmill.recipe import load_recipe
+from corpusmill.recipe_files import load_recipe
 from corpusmill.sources import stage, uids
 from corpusmill.sources.ingest import ingest
 from corpusmill.sources.stage import Reading, read_examples, split_by_file

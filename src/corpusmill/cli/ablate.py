@@ -31,7 +31,7 @@ def ablate(
     from corpusmill.cli.console import terminal
     from corpusmill.pipeline import ablation
     from corpusmill.pipeline.workers import Workers
-    from corpusmill.recipe import parse_override
+    from corpusmill.recipe_files import parse_override
     from corpusmill.reports import ablation as report
     from corpusmill.reports import charts
 

@@ -17,7 +17,7 @@ from pathlib import Path
 import psutil
 
 from corpusmill.errors import InputError
-from corpusmill.recipe import RECIPES_VARIABLE
+from corpusmill.recipe_files import RECIPES_VARIABLE
 
 USER = "admin"
 _SERVICES = (

@@ -38,7 +38,7 @@ def audit(
     from corpusmill.cli.contamination import documents_of, section
     from corpusmill.cli.paths import without_strays
     from corpusmill.pipeline.workers import Workers
-    from corpusmill.recipe import load_recipe
+    from corpusmill.recipe_files import load_recipe
     from corpusmill.reports import audit as report
     from corpusmill.reports.contamination import audit_benchmarks
 

@@ -16,7 +16,7 @@ def check(
     """Check a recipe, its files and its models, without running it."""
     from corpusmill.pipeline.graph import build_pipeline
     from corpusmill.pipeline.planning import check_inputs
-    from corpusmill.recipe import parse_override, read_settings, validate
+    from corpusmill.recipe_files import parse_override, read_settings, validate
     from corpusmill.sources.preview import try_readings
     from corpusmill.text.display import aligned
     from corpusmill.training.job import require_torch

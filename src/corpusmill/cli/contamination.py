@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from corpusmill.errors import InputError
-from corpusmill.recipe import open_versions
+from corpusmill.recipe_files import open_versions
 from corpusmill.sources.preview import find_text_field
 from corpusmill.store.versions import is_release_folder
 

@@ -22,7 +22,7 @@ def demo(
     """Run every stage on a small English and Chinese sample, as a real Airflow DAG. It downloads nothing."""
     from corpusmill.cli.airflow import LocalAirflow
     from corpusmill.pipeline.run import Run
-    from corpusmill.recipe import open_versions
+    from corpusmill.recipe_files import open_versions
     from corpusmill.reports.summary import model_sample, run_summary, stage_summary
     from corpusmill.sample import write_sample
 

@@ -32,7 +32,7 @@ def generate(
 
 
 def _model_files(recipe: Path, version: str | None) -> dict[str, Path]:
-    from corpusmill.recipe import open_versions
+    from corpusmill.recipe_files import open_versions
 
     if recipe.is_dir():
         files = {

@@ -123,6 +123,6 @@ def gc(
 
 
 def _versions(recipe: Path) -> "Versions":
-    from corpusmill.recipe import open_versions
+    from corpusmill.recipe_files import open_versions
 
     return open_versions(recipe)

@@ -32,7 +32,7 @@ def run(
     from corpusmill.pipeline.results import RunOptions
     from corpusmill.pipeline.run import Run
     from corpusmill.pipeline.workers import Workers
-    from corpusmill.recipe import parse_override
+    from corpusmill.recipe_files import parse_override
     from corpusmill.reports.summary import run_as_json, run_summary, stage_summary
     from corpusmill.store.versions import Approval
 

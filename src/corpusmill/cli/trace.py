@@ -16,7 +16,7 @@ def trace(
     version: Annotated[str | None, typer.Option(help="Such as tokens-2. By default, the newest tokens.")] = None,
 ) -> None:
     """Find the document behind a position in the packed tokens."""
-    from corpusmill.recipe import open_versions
+    from corpusmill.recipe_files import open_versions
     from corpusmill.tokens import stream
 
     versions = open_versions(recipe)

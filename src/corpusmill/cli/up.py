@@ -23,7 +23,7 @@ def up(
 ) -> None:
     """Start Airflow on this machine, with a DAG for each recipe. Ctrl-C stops it."""
     from corpusmill.cli.airflow import USER, LocalAirflow
-    from corpusmill.recipe import find_recipes
+    from corpusmill.recipe_files import find_recipes
 
     places = recipes or [Path() if find_recipes([Path()]) or not Path("demo").is_dir() else Path("demo")]
     found = find_recipes(places)

@@ -19,7 +19,7 @@ from corpusmill.pipeline.graph import CURATION
 from corpusmill.pipeline.results import RunOptions, RunRecord, StageResult
 from corpusmill.pipeline.run import Run
 from corpusmill.pipeline.workers import Workers
-from corpusmill.recipe import parse_override, read_settings, validate
+from corpusmill.recipe_files import parse_override, read_settings, validate
 from corpusmill.store.blob import Blob
 from corpusmill.tokens import stage as tokens
 from corpusmill.training import stage as training

@@ -14,7 +14,7 @@ from corpusmill.errors import InputError
 from corpusmill.pipeline.graph import build_pipeline
 from corpusmill.pipeline.results import RunOptions, RunRecord, RunReference, StageResult, read_result
 from corpusmill.pipeline.withholding import for_the_store, from_the_store
-from corpusmill.recipe import read_settings, validate
+from corpusmill.recipe_files import read_settings, validate
 from corpusmill.store.base import Store, needing_room
 from corpusmill.store.blob import Blob
 from corpusmill.store.locations import open_store

@@ -7,7 +7,7 @@ from typing import Any
 
 from corpusmill.errors import InputError
 from corpusmill.pipeline.results import RunRecord
-from corpusmill.recipe import read_settings
+from corpusmill.recipe_files import read_settings
 from corpusmill.store.clients import without_credentials
 
 _MARK = "#withheld"

@@ -11,7 +11,7 @@ from corpusmill.contract.stage import Output
 from corpusmill.contract.tables import CUTS, apply_cuts, read_column, read_table
 from corpusmill.errors import InputError
 from corpusmill.pipeline.run import Run
-from corpusmill.recipe import open_versions
+from corpusmill.recipe_files import open_versions
 from corpusmill.store.blob import Blob
 from corpusmill.text.display import command
 
