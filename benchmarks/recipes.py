@@ -13,7 +13,8 @@ def short_chain(language):
         "heuristics": {},
         "exact_dedup": {},
         "near_dedup": {},
-        "gates": {"limits": {"html": 0.5}},  # Generated text spreads the sentences of pages about HTML far and wide.
+        # Generated text spreads the faulty sentences of a few pages over many. The detectors run all the same.
+        "gates": {"limits": dict.fromkeys(("html", "control_characters", "mojibake", "empty_brackets"), 1)},
         "tokenize": {"tokenizer": "openai-community/gpt2"},
     }
 
