@@ -30,7 +30,7 @@ def through_the_command_line(folder, size):
     measure("`run`, nothing changed", "run", recipe)
     write_corpus(folder / "data", SETS["en"], size / 100, files=1, seed=1)
     measure("`run`, 1% added", "run", recipe)
-    measure("`run`, a threshold changed", "run", recipe, "--set", "quality.min_score=0.02")
+    measure("`run`, a threshold changed", "run", recipe, "--set", "quality.keep_fraction=0.8")
     measure("`explain`", "explain", recipe, "0-24")
     measure("`calibrate`", "calibrate", recipe, "quality")
     measure("`report`", "report", recipe, "--out", folder / "report.html")
@@ -69,7 +69,6 @@ def main(sizes):
             folder = Path(temporary)
             write_corpus(folder / "data", SETS["en"], size, files=max(round(size / 50), 1))
             scorers = {name: every_stage(folder)[name] for name in ("clean", "perplexity", "quality")}
-            scorers["quality"] = {"fit": scorers["quality"]["fit"], "min_score": 0.01}
             write_recipe(folder, **short_chain("en") | scorers | {"tokenize": False})
             costs = through_the_command_line(folder, size)
             column = {title: [cost.seconds, cost.cpu_seconds, cost.peak_mb] for title, cost in costs.items()}

@@ -60,7 +60,7 @@ def as_command(folder, sections):
     return cost, {name: stage["cpu_seconds"] for name, stage in stages.items()}, kept
 
 
-def main(generated_megabytes=300):
+def main(generated_megabytes=1000):
     rows, profiles = [], {}
 
     def add(text, chain, size, seconds, kept, peer, wall="", peak=""):

@@ -4,13 +4,15 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from corpusmill.contract.rules import Ranks
 from corpusmill.contract.stage import Job
-from corpusmill.contract.tables import CUTS, read_column, read_table, read_text, write_table
+from corpusmill.contract.tables import CUTS, read_table, read_text, write_table
 from corpusmill.contract.verdicts import Verdicts
 from corpusmill.filters.select.ranks import apply_ranks
 from corpusmill.filters.select.scores import ShardScores
@@ -29,7 +31,21 @@ def choose_cuts(job: Job[Sequence[CutRule]], out: Path) -> None:
             spans = spans.filter(scores > rule.max)
         labels = [pa.repeat(label, spans.num_rows) for label in ("select", rule.reason)]
         chosen.append(pa.table([spans["row"], spans["start"], spans["end"], *labels], schema=CUTS))
-    write_table(out / "cuts.parquet", pa.concat_tables(chosen).sort_by([("row", "ascending"), ("start", "ascending")]))
+    cuts = pa.concat_tables(chosen).sort_by([("row", "ascending"), ("start", "ascending")])
+    write_table(out / "cuts.parquet", cuts)
+    write_table(out / "left.parquet", _units_left(cuts, job))
+
+
+def _units_left(cuts: pa.Table, job: Job[Any]) -> dict[str, NDArray[np.int64]]:
+    """For each document that is cut. It is measured here, so that a moved threshold reads no text."""
+    rows, places = np.unique(cuts["row"].to_numpy(), return_inverse=True)
+    if not len(rows):
+        return {"row": rows, "units": rows}
+    from corpusmill.text.spans import Spans, cut  # Numba is slow to import.
+    from corpusmill.text.units import units
+
+    texts = cut(read_text(job).take(rows), Spans(places, cuts["start"].to_numpy(), cuts["end"].to_numpy()))
+    return {"row": rows, "units": np.diff(units(texts).offsets)}
 
 
 def decide(job: Job[Decision], out: Path) -> Counter[str]:
@@ -55,13 +71,7 @@ def decide(job: Job[Decision], out: Path) -> Counter[str]:
 
 
 def _drop_if_cut_short(job: Job[Decision], verdicts: Verdicts, limit: int) -> int:
-    from corpusmill.text.units import units
-
-    was_cut = np.zeros_like(verdicts.kept)
-    was_cut[read_column(job.path("cuts"), "row").to_numpy()] = True
-    was_cut &= verdicts.kept
-    if was_cut.any():
-        lengths = np.zeros(len(was_cut))
-        lengths[was_cut] = np.diff(units(read_text(job).filter(was_cut)).offsets)
-        verdicts.drop(was_cut & (lengths < limit), "select", "too_short_after_cuts", value=lengths, limit=limit)
-    return int((was_cut & verdicts.kept).sum())
+    left, lengths = read_table(job.path("left")), np.full(len(verdicts.kept), np.nan)
+    lengths[left["row"].to_numpy()] = left["units"].to_numpy()
+    verdicts.drop(lengths < limit, "select", "too_short_after_cuts", value=lengths, limit=limit)
+    return int((~np.isnan(lengths) & verdicts.kept).sum())

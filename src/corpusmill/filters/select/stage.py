@@ -43,7 +43,7 @@ def declare(settings: SelectSettings, corpus: Corpus, graph: Graph) -> Corpus:
         steps.append(step)
         return step.output(table)
 
-    hashes = cutoffs = cut_spans = None
+    hashes = cutoffs = cut_spans = left = None
     if any(isinstance(rule, Pareto) or (isinstance(rule, Ranks) and rule.gumbel_seed is not None) for rule in rules):
         hashes = add(Step("select.hashes", f"{_WORK}.scores:hash_texts", 1, per_shard={"text": corpus.text}), "hashes")
     tables: Inputs = {"scores": corpus.scores, "verdicts": corpus.verdicts, "hashes": hashes}
@@ -52,14 +52,15 @@ def declare(settings: SelectSettings, corpus: Corpus, graph: Graph) -> Corpus:
         cutoffs = add(Step("select.cutoffs", f"{_WORK}.ranks:find_cutoffs", 1, ranking, shared=tables), "cutoffs")
     if cuts:
         chosen = [CutRule(cut.reason, cut.column, cut.max) for cut in cuts]
-        spans = {"spans": [cut.spans for cut in cuts]}
-        cut_spans = add(Step("select.cuts", f"{_WORK}.decide:choose_cuts", 1, chosen, per_shard=spans), "cuts")
+        spans: Inputs = {"spans": [cut.spans for cut in cuts], "text": corpus.text}
+        cut_spans = add(Step("select.cuts", f"{_WORK}.decide:choose_cuts", 2, chosen, per_shard=spans), "cuts")
+        left = steps[-1].output("left")
     decide = Step(
         "select",
         f"{_WORK}.decide:decide",
         1,
         replace(_decision(rules), min_units_after_cuts=settings.min_units_after_cuts if cuts else None),
-        per_shard={**tables, "cutoffs": cutoffs, "cuts": cut_spans, "text": corpus.text if cuts else None},
+        per_shard={**tables, "cutoffs": cutoffs, "left": left},
     )
     graph.add(Stage("select", "Applies every threshold to the stored scores, and cuts chosen spans.", [*steps, decide]))
     return replace(corpus, verdicts=decide.output("verdicts"), cuts=(cut_spans,) if cut_spans else ())
