@@ -29,9 +29,9 @@ test: install
 test-browser: install
 	$(BIN)/pytest -m browser
 
-# The demo, from a built wheel and from a git URL, outside the checkout.
+# The demo, from a built wheel and from a git URL, outside the checkout. WHICH=wheel leaves out the second.
 test-install: install
-	$(BIN)/pytest -m install
+	$(BIN)/pytest tests/test_install.py -m install -k "$(WHICH)"
 
 .venv/cluster: .venv/installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[cluster]'

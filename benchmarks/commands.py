@@ -31,6 +31,17 @@ def through_the_command_line(folder, size):
     write_corpus(folder / "data", SETS["en"], size / 100, files=1, seed=1)
     measure("`run`, 1% added", "run", recipe)
     measure("`run`, a threshold changed", "run", recipe, "--set", "quality.keep_fraction=0.8")
+    # A share's cutoff moves with every refresh, and takes some shards of the release along. A fixed limit does not.
+    fixed = [
+        "perplexity.keep_fraction=null",
+        "perplexity.max=3000",
+        "quality.keep_fraction=null",
+        "quality.min_score=0.001",
+    ]
+    fixed = [part for change in fixed for part in ("--set", change)]
+    command("run", recipe, *fixed)
+    write_corpus(folder / "data", SETS["en"], size / 100, files=1, seed=2)
+    measure("`run`, 1% added, with limits in place of shares", "run", recipe, *fixed)
     measure("`explain`", "explain", recipe, "0-24")
     measure("`calibrate`", "calibrate", recipe, "quality")
     measure("`report`", "report", recipe, "--out", folder / "report.html")
@@ -39,7 +50,8 @@ def through_the_command_line(folder, size):
     measure("`export`", "export", recipe, "--out", folder / "export.jsonl")
     measure("`gc`", "gc", recipe)
     measure("`audit`", "audit", folder / "data")
-    (folder / "data" / "part-1-00000.jsonl").unlink()
+    for added in (folder / "data").glob("part-[12]-*"):
+        added.unlink()
     shutil.rmtree(folder / "store")
     return costs
 

@@ -1,6 +1,6 @@
 """The short chain on 0.5 GB and on 5 GB of generated English, in three layouts, and with one worker against two.
 
-It needs about 30 GB of temporary disk. Usage: python -m benchmarks.scale [SMALL_GB [LARGE_GB]]
+It needs about 30 GB of temporary disk. Usage: python -m benchmarks.scale [growth] [workers]
 """
 
 import shutil
@@ -28,19 +28,25 @@ def costs(gigabytes, files, worker_counts):
             shutil.rmtree(folder / "store")
 
 
-def main(small=0.5, large=5):
+def growth(small, large):
     rows = []
     for layout, files in LAYOUTS.items():
         (before,), (after,) = (costs(size, files(size), [2]) for size in (small, large))
-        growth = [after.cpu_seconds / before.cpu_seconds, after.seconds / before.seconds]
-        rows.append([layout, before.cpu_seconds, after.cpu_seconds, *growth, before.peak_mb, after.peak_mb])
-        print(rows[-1], file=sys.stderr)
+        ratios = [after.cpu_seconds / before.cpu_seconds, after.seconds / before.seconds]
+        rows.append([layout, before.cpu_seconds, after.cpu_seconds, *ratios, before.peak_mb, after.peak_mb])
     header = ["Layout", f"CPU s, {small} GB", f"CPU s, {large} GB", "CPU growth", "Wall growth"]
     print_table("Growth, with two workers", [*header, f"Peak MB, {small} GB", f"Peak MB, {large} GB"], rows)
-    one, two = costs(small * 2, round(small * 40), [1, 2])
-    row = [one.seconds, two.seconds, one.seconds / two.seconds]
-    print_table(f"Workers, on {small * 2:g} GB", ["One: wall s", "Two: wall s", "Speed-up"], [row])
+
+
+def workers(*sizes):
+    rows = []
+    for size in sizes:
+        one, two = costs(size, LAYOUTS["50 MB files"](size), [1, 2])
+        rows.append([size, one.seconds, two.seconds, one.seconds / two.seconds])
+    print_table("Workers", ["GB", "One: wall s", "Two: wall s", "Speed-up"], rows)
 
 
 if __name__ == "__main__":
-    main(*map(float, sys.argv[1:]))
+    parts = {"growth": lambda: growth(0.5, 5), "workers": lambda: workers(1, 5)}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

@@ -122,6 +122,7 @@ def test_an_added_file_is_the_only_one_that_the_gates_scan(project):
     assert outcome.stage("gate_input").steps["gate_input"][0].reused
     steps = outcome.stage("gate_corpus").steps
     computed = {step: [job.label for job in jobs if not job.reused] for step, jobs in steps.items() if len(jobs) > 1}
+    del computed["gate_corpus.reasons"]  # The new file's are the same as another's.
     assert computed.keys() >= {f"gate_corpus.{step}" for step in ("raw", "cleaned", "tally")}
     assert computed == {step: ["data/1a.jsonl"] for step in computed}
 

@@ -76,17 +76,22 @@ def read_side_by_side(paths: Sequence[Path], rows: int) -> dict[str, pa.ChunkedA
     return columns
 
 
-def read_text(job: Job[Any]) -> pa.Array:
-    """A per-shard job's text, from the inputs in `Corpus.current_text`."""
-    return apply_cuts(read_column(job.path("text"), "text"), job.paths("cuts"))
+def read_text(job: Job[Any], rows: NDArray[Any] | None = None) -> pa.Array:
+    """A per-shard job's text, or that of some rows in rising order, from the inputs in `Corpus.current_text`."""
+    return apply_cuts(read_column(job.path("text"), "text"), job.paths("cuts"), rows)
 
 
-def apply_cuts(texts: pa.Array, cuts: Sequence[Path]) -> pa.Array:
+def apply_cuts(texts: pa.Array, cuts: Sequence[Path], rows: NDArray[Any] | None = None) -> pa.Array:
+    texts = texts if rows is None else texts.take(rows)
     for path in cuts:
         from corpusmill.text.spans import Spans, cut  # Numba is slow to import, and most recipes cut nothing.
 
         table = read_table(path, ["row", "start", "end"])
-        texts = cut(texts, Spans(*(column.to_numpy() for column in table.columns)))
+        spans = Spans(*(column.to_numpy() for column in table.columns))
+        if rows is not None:
+            spans = spans.take(np.isin(spans.rows, rows))
+            spans = Spans(np.searchsorted(rows, spans.rows), spans.starts, spans.ends)
+        texts = cut(texts, spans)
     return texts
 
 

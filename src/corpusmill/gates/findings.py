@@ -33,7 +33,7 @@ def find_in_cleaned(job: Job[Patterns], out: Path) -> None:
 def find_in_cut(job: Job[Patterns], out: Path) -> None:
     """Only in the documents that were cut."""
     rows = np.unique(np.concatenate([read_column(path, "row").to_numpy() for path in job.paths("cuts")]))
-    texts = read_text(job).take(rows) if len(rows) else pa.array([], pa.large_string())
+    texts = read_text(job, rows) if len(rows) else pa.array([], pa.large_string())
     _write_findings(job, texts, _hashes(texts), rows, out)
 
 

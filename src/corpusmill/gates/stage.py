@@ -25,6 +25,7 @@ DETECTORS = (
     "too_short",
 )
 AGGREGATES = ("character_entropy", "entropy_efficiency", "compression_ratio", "duplicate_rate")
+REASONS = Output("gate_corpus.reasons", "verdicts")
 
 _WORK = "corpusmill.gates"
 # These are checked only where the recipe gives a limit. A bare number replaces the bound that stands here.
@@ -140,11 +141,13 @@ def survey_steps(settings: GateSettings, corpus: Corpus) -> list[Step]:
     if corpus.cuts:
         scan("cut", corpus.current_text)
     findings = {view: step.output("findings") for view, step in scans.items()}
-    labels = {"records": corpus.records, "language": corpus.language, "verdicts": corpus.verdicts}
+    reasons = Step(REASONS.step, f"{_WORK}.tally:copy_reasons", 1, per_shard={"verdicts": corpus.verdicts})
+    labels = {"records": corpus.records, "language": corpus.language, "verdicts": REASONS}
     tally = Step("gate_corpus.tally", f"{_WORK}.tally:tally", 3, per_shard=findings | labels)
     surveying = Surveying((*DETECTORS, *patterns), corpus.languages or (), cleaned, corpus.masks_pii)
     tallies = {table: tally.output(table) for table in ("tally", "hits", "drops")}
-    return [*scans.values(), tally, Step("gate_corpus.survey", f"{_WORK}.survey:survey", 2, surveying, shared=tallies)]
+    survey = Step("gate_corpus.survey", f"{_WORK}.survey:survey", 2, surveying, shared=tallies)
+    return [*scans.values(), reasons, tally, survey]
 
 
 def corpus_suite(settings: GateSettings, *, cleaned: bool) -> Suite:

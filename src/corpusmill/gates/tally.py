@@ -34,6 +34,11 @@ HITS = pa.schema(
 """Those that may become examples."""
 
 
+def copy_reasons(job: Job[None], out: Path) -> None:
+    """Verdicts without their limits. A refresh moves a percentile's limit in every shard, and the reasons in few."""
+    write_table(out / "verdicts.parquet", read_table(job.path("verdicts"), ["stage", "reason"]))
+
+
 def tally(job: Job[None], out: Path) -> None:
     records = read_table(job.path("records"), ["source", "file", "record", "id", "uid"])
     language = read_language(job, len(records))

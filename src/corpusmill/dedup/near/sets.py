@@ -29,7 +29,8 @@ def gather_sets(job: Job[Shingling], out: Path) -> None:
     candidates, sections = np.fromfile(job.path("candidates"), CANDIDATE), None
     if len(candidates):
         rows, groups = candidates["row"], candidates["group"]
-        sets = pa.concat_tables(_set_table(texts, job.settings) for texts in batches(read_text(job), rows))
+        wanted, places = np.unique(rows, return_inverse=True)
+        sets = pa.concat_tables(_set_table(texts, job.settings) for texts in batches(read_text(job, wanted), places))
         names = next(read_names(job)).take(rows)
         table = pa.table([*sets, *names], [*sets.column_names, *names.column_names])
         sections = divide(table, groups, groups.max() + 1)

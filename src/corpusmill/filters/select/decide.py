@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from corpusmill.contract.rules import Ranks
 from corpusmill.contract.stage import Job
-from corpusmill.contract.tables import CUTS, read_table, read_text, write_table
+from corpusmill.contract.tables import CUTS, apply_cuts, read_column, read_table, read_text, write_table
 from corpusmill.contract.verdicts import Verdicts
 from corpusmill.filters.select.ranks import apply_ranks
 from corpusmill.filters.select.scores import ShardScores
@@ -33,19 +33,17 @@ def choose_cuts(job: Job[Sequence[CutRule]], out: Path) -> None:
         chosen.append(pa.table([spans["row"], spans["start"], spans["end"], *labels], schema=CUTS))
     cuts = pa.concat_tables(chosen).sort_by([("row", "ascending"), ("start", "ascending")])
     write_table(out / "cuts.parquet", cuts)
-    write_table(out / "left.parquet", _units_left(cuts, job))
+    write_table(out / "left.parquet", _units_left(out / "cuts.parquet", job))
 
 
-def _units_left(cuts: pa.Table, job: Job[Any]) -> dict[str, NDArray[np.int64]]:
+def _units_left(cuts: Path, job: Job[Any]) -> dict[str, NDArray[np.int64]]:
     """For each document that is cut. It is measured here, so that a moved threshold reads no text."""
-    rows, places = np.unique(cuts["row"].to_numpy(), return_inverse=True)
+    rows = np.unique(read_column(cuts, "row"))
     if not len(rows):
         return {"row": rows, "units": rows}
-    from corpusmill.text.spans import Spans, cut  # Numba is slow to import.
-    from corpusmill.text.units import units
+    from corpusmill.text.units import units  # Numba is slow to import.
 
-    texts = cut(read_text(job).take(rows), Spans(places, cuts["start"].to_numpy(), cuts["end"].to_numpy()))
-    return {"row": rows, "units": np.diff(units(texts).offsets)}
+    return {"row": rows, "units": np.diff(units(apply_cuts(read_text(job), [cuts], rows)).offsets)}
 
 
 def decide(job: Job[Decision], out: Path) -> Counter[str]:

@@ -5,6 +5,7 @@ from pydantic import BaseModel
 from corpusmill.contract.graph import Corpus, Graph
 from corpusmill.contract.settings import Section, Share
 from corpusmill.contract.stage import Inputs, Step
+from corpusmill.gates.stage import REASONS
 
 COUNTS = "gate_corpus.counts"
 PROFILE = "gate_corpus.profile"
@@ -41,7 +42,7 @@ class Profile(BaseModel):
 
 
 def declare(corpus: Corpus, graph: Graph) -> None:
-    tables: Inputs = {"records": corpus.records, "verdicts": corpus.verdicts, "scores": corpus.scores}
+    tables: Inputs = {"records": corpus.records, "verdicts": REASONS, "scores": corpus.scores}
     counts = Step(COUNTS, f"{__package__}.profile:count_shard", 1, per_shard=tables)
     sums = {table: counts.output(table) for table in ("fates", "bins")}
     graph.extend("gate_corpus", counts)
