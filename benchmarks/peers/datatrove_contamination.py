@@ -1,15 +1,13 @@
 """The CPU time of datatrove's n-gram decontamination on the documents in a file, without building its index."""
 
 import json
-import os
-import statistics
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 from datatrove.data import Document
 from datatrove.pipeline.decont import NGramsDecontConfig, NGramsDecontFilter, NGramsDecontIndexer
+from timing import filter_seconds
 
 index, items_file, documents_file, language = Path(sys.argv[1]), *sys.argv[2:]
 
@@ -29,11 +27,5 @@ if not hashes_file.exists():
 
 documents = [Document(text, str(number)) for number, text in enumerate(texts(documents_file))]
 step = NGramsDecontFilter(str(index), config=config, language=language)
-step.filter(documents[0])
-times = []
-for _ in range(int(os.environ["REPEATS"])):
-    started = time.process_time()
-    for document in documents:
-        step.filter(document)
-    times.append(time.process_time() - started)
-print(json.dumps({"seconds": statistics.median(times)}))
+seconds = filter_seconds(step, documents)
+print(json.dumps({"seconds": seconds}))

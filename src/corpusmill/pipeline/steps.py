@@ -54,9 +54,8 @@ class StepRunner:
         tasks = self.tasks(step)
         built = self.compute(tasks)
         jobs = self.result.steps[step.name] = [
-            JobResult(label=task.job.label, artifact=artifact, reused=artifact.run != self.run.record.id)
+            JobResult(label=task.job.label, artifact=built[task.name], reused=built[task.name].run != task.run)
             for task in tasks
-            if (artifact := built[task.name])
         ]
         counts: Counter[str] = Counter()
         for job in jobs:
